@@ -1,0 +1,3 @@
+#![cfg_attr(not(test), warn(clippy::unwrap_used))]
+
+fn main() {}

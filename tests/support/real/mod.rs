@@ -4,6 +4,7 @@
 //! under `.ci/isolated`, where only the loopback interface exists.
 
 pub mod model;
+pub mod sdk;
 pub mod setup;
 
 use std::collections::BTreeMap;
@@ -13,6 +14,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::support::rig::Rig;
 pub use model::{Gate, ModelServer, Reply, Request, Script};
 use setup::Setup;
 use setup::openclaw::Gateway;
@@ -99,6 +101,11 @@ impl RealAgent {
         entry["command"] = json!(program(self.setup.program));
         entry["env"] = json!(self.env());
         entry
+    }
+
+    /// Puts this agent in the rig's config. The rig's fake agent gives way to a real Claude Code.
+    pub fn join(&self, rig: &mut Rig) {
+        rig.configure_agent(self.id(), toml::Table::try_from(self.config()).unwrap());
     }
 
     /// A model reply that calls this CLI's shell tool.

@@ -54,7 +54,8 @@ impl Request {
     }
 
     fn offers_tools(&self) -> bool {
-        !self.body["tools"][0].is_null()
+        // For its newer models, Codex sends them as the first item of the conversation.
+        !(self.body["tools"][0].is_null() && self.body["input"][0]["tools"][0].is_null())
     }
 }
 

@@ -1,0 +1,59 @@
+//! Where the CLIs differ in what a shared scenario has to say to them.
+
+use std::path::Path;
+
+use serde_json::json;
+
+use crate::real::{Cli, Reply};
+
+/// A tool call that creates a file with one line.
+pub fn write_file(cli: Cli, path: &Path, line: &str) -> Reply {
+    let content = format!("{line}\n");
+    match cli {
+        Cli::ClaudeCode => Reply::call("Write", json!({"file_path": path, "content": content})),
+        Cli::Codex => {
+            let path = path.display();
+            let patch = format!("*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch");
+            Reply::call("apply_patch", json!(patch))
+        }
+        Cli::OpenCode => Reply::call("write", json!({"filePath": path, "content": content})),
+        Cli::Hermes => Reply::call("write_file", json!({"path": path, "content": content})),
+        Cli::Gemini => Reply::call("write_file", json!({"file_path": path, "content": content})),
+        Cli::OpenClaw => Reply::call("write", json!({"path": path, "content": content})),
+    }
+}
+
+/// A tool call that only looks at a file.
+pub fn read_file(cli: Cli, path: &Path) -> Reply {
+    match cli {
+        Cli::ClaudeCode => Reply::call("Read", json!({"file_path": path})),
+        Cli::Codex => Reply::call("view_image", json!({"path": path})),
+        Cli::OpenCode => Reply::call("read", json!({"filePath": path})),
+        Cli::Hermes => Reply::call("read_file", json!({"path": path})),
+        Cli::Gemini => Reply::call("read_file", json!({"file_path": path})),
+        Cli::OpenClaw => Reply::call("read", json!({"path": path})),
+    }
+}
+
+pub fn fetch(cli: Cli, url: &str) -> Reply {
+    match cli {
+        Cli::ClaudeCode => Reply::call("WebFetch", json!({"url": url, "prompt": "Sum it up."})),
+        Cli::OpenCode => Reply::call("webfetch", json!({"url": url, "format": "text"})),
+        Cli::Gemini => Reply::call("web_fetch", json!({"prompt": format!("Sum up {url}")})),
+        Cli::OpenClaw => Reply::call("web_fetch", json!({"url": url})),
+        Cli::Codex | Cli::Hermes => panic!("{cli:?} has no tool that fetches a URL"),
+    }
+}
+
+/// Whether an approval can change a call's arguments, and tell the model why it was refused.
+pub fn takes_full_verdicts(cli: Cli) -> bool {
+    matches!(cli, Cli::ClaudeCode | Cli::Codex)
+}
+
+/// How many turns a conversation needs before the CLI will compact it.
+pub fn turns_before_compaction(cli: Cli) -> usize {
+    match cli {
+        Cli::Hermes => 14,
+        _ => 3,
+    }
+}

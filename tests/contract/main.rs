@@ -1,0 +1,56 @@
+//! One contract for every adapter, run through the daemon against the real CLI.
+//!
+//! ```sh
+//! .ci/isolated cargo test --test contract -- --ignored
+//! SCENARIO=interrupt .ci/isolated cargo test --test contract -- --ignored --nocapture codex
+//! ```
+//!
+//! Some CLIs take long to start, so an agent is one test, and its scenarios share a daemon.
+
+#[path = "../support/real/mod.rs"]
+pub mod real;
+#[path = "../support/mod.rs"]
+mod support;
+
+#[macro_use]
+mod scenario;
+
+mod acp;
+mod approvals;
+mod bench;
+mod claude;
+mod codex;
+mod dialect;
+mod memory;
+mod openclaw;
+mod skills;
+mod turns;
+
+use real::Cli;
+use scenario::Scenario;
+
+const SHARED: &[&[Scenario]] = &[
+    turns::SCENARIOS,
+    approvals::SCENARIOS,
+    skills::SCENARIOS,
+    memory::SCENARIOS,
+];
+
+macro_rules! contracts {
+    ($($test:ident: $cli:expr, $own:expr;)*) => {$(
+        #[tokio::test]
+        #[ignore = "needs the real CLI: see .ci/run"]
+        async fn $test() {
+            scenario::run_all($cli, SHARED.iter().copied().flatten().chain($own).collect()).await;
+        }
+    )*};
+}
+
+contracts! {
+    claude_code_keeps_the_contract: Cli::ClaudeCode, claude::SCENARIOS;
+    codex_keeps_the_contract: Cli::Codex, codex::SCENARIOS;
+    gemini_keeps_the_contract: Cli::Gemini, acp::GEMINI;
+    hermes_keeps_the_contract: Cli::Hermes, acp::HERMES;
+    openclaw_keeps_the_contract: Cli::OpenClaw, openclaw::SCENARIOS;
+    opencode_keeps_the_contract: Cli::OpenCode, acp::OPENCODE;
+}

@@ -1,0 +1,5 @@
+//! Scenarios for OpenClaw only.
+
+use crate::scenario::Scenario;
+
+pub const SCENARIOS: &[Scenario] = scenarios![];

@@ -1,0 +1,57 @@
+//! Picks the scenarios that fit what an adapter advertises, and runs them.
+
+use std::panic::AssertUnwindSafe;
+use std::time::Instant;
+
+use futures_util::FutureExt;
+use futures_util::future::LocalBoxFuture;
+
+use crate::bench::Bench;
+use crate::real::Cli;
+
+pub struct Scenario {
+    pub name: &'static str,
+    /// The capability or hook type that this proves. Without one, it holds for every agent.
+    pub proves: Option<&'static str>,
+    pub run: fn(&mut Bench) -> LocalBoxFuture<'_, ()>,
+}
+
+/// Lists functions as scenarios: `scenarios![always_runs, needs_a_capability: "interrupt"]`.
+macro_rules! scenarios {
+    ($($function:ident $(: $capability:literal)?),* $(,)?) => {
+        &[$(crate::scenario::Scenario {
+            name: stringify!($function),
+            proves: [$(Some($capability),)? None][0],
+            run: |bench| Box::pin($function(bench)),
+        }),*]
+    };
+}
+
+pub async fn run_all(cli: Cli, scenarios: Vec<&Scenario>) {
+    let mut bench = Bench::start(cli).await;
+    let filter = std::env::var("SCENARIO").unwrap_or_default();
+    let mut failures = Vec::new();
+    for capability in &bench.advertised {
+        if !scenarios.iter().any(|s| s.proves == Some(capability)) {
+            failures.push(format!("{capability} is advertised, but has no scenario"));
+        }
+    }
+    for scenario in scenarios {
+        let wanted = filter.split(',').any(|part| scenario.name.contains(part));
+        if !wanted || scenario.proves.is_some_and(|name| !bench.advertises(name)) {
+            continue;
+        }
+        let started = Instant::now();
+        let outcome = AssertUnwindSafe((scenario.run)(&mut bench)).catch_unwind();
+        let passed = outcome.await.is_ok();
+        let verdict = if passed { "ok" } else { "FAILED" };
+        let seconds = started.elapsed().as_secs_f32();
+        println!("{cli:?}: {} {verdict} ({seconds:.1} s)", scenario.name);
+        if !passed {
+            failures.push(scenario.name.into());
+            bench.print_events();
+        }
+        bench.clear().await;
+    }
+    assert!(failures.is_empty(), "{cli:?} failed: {failures:#?}");
+}

@@ -1,0 +1,128 @@
+//! Cuts text and values to a budget. Budgets count bytes as they appear in JSON, escapes included.
+
+use serde::Serialize;
+use serde_json::Value;
+
+pub const CUT_MARKER: &str = "… [cut by phonond]";
+
+/// The longest start of `text` that fits, ending on a character boundary.
+pub fn prefix(text: &str, budget: usize) -> &str {
+    let mut used = 0;
+    for (at, character) in text.char_indices() {
+        used += match character {
+            '"' | '\\' | '\n' | '\r' | '\t' | '\u{8}' | '\u{c}' => 2,
+            '\0'..='\u{1f}' => 6,
+            other => other.len_utf8(),
+        };
+        if used > budget {
+            return &text[..at];
+        }
+    }
+    text
+}
+
+/// Cuts `text` with a marker if it is too long, and says whether it did.
+pub fn cut(text: &mut String, budget: usize) -> bool {
+    if prefix(text, budget).len() == text.len() {
+        return false;
+    }
+    text.truncate(prefix(text, budget.saturating_sub(CUT_MARKER.len())).len());
+    text.push_str(CUT_MARKER);
+    true
+}
+
+/// Splits `text` into pieces that each fit and that join to the original.
+pub fn pieces(mut text: &str, budget: usize) -> impl Iterator<Item = &str> {
+    const WIDEST_ESCAPE: usize = 6;
+    std::iter::from_fn(move || {
+        let (piece, rest) = text.split_at(prefix(text, budget.max(WIDEST_ESCAPE)).len());
+        text = rest;
+        (!piece.is_empty()).then_some(piece)
+    })
+}
+
+pub fn json_len(value: &impl Serialize) -> usize {
+    serde_json::to_vec(value).map_or(0, |json| json.len())
+}
+
+/// Makes `value` fit, and says whether it had to. Long strings are cut first, so that the shape
+/// survives; a value that is too big for its sheer number of parts becomes its own cut JSON text.
+pub fn shrink(value: &mut Value, budget: usize) -> bool {
+    const SHORTEST_STRING: usize = 128;
+    if json_len(value) <= budget {
+        return false;
+    }
+    let mut longest = budget - budget / 8;
+    while longest >= SHORTEST_STRING {
+        cut_strings(value, longest);
+        if json_len(value) <= budget {
+            return true;
+        }
+        longest /= 4;
+    }
+    let mut text = value.to_string();
+    cut(&mut text, budget.saturating_sub("\"\"".len()));
+    *value = Value::String(text);
+    true
+}
+
+fn cut_strings(value: &mut Value, longest: usize) {
+    match value {
+        Value::String(text) => drop(cut(text, longest)),
+        Value::Array(items) => items.iter_mut().for_each(|item| cut_strings(item, longest)),
+        Value::Object(members) => members
+            .values_mut()
+            .for_each(|item| cut_strings(item, longest)),
+        _ => {}
+    }
+}
+
+/// Keeps the leading items of a list that fit together, and says whether any were left out.
+pub fn keep_fitting<T: Serialize>(items: &mut Vec<T>, budget: usize) -> bool {
+    let mut used = 0;
+    let overflow = items.iter().position(|item| {
+        used += json_len(item) + ",".len();
+        used > budget
+    });
+    overflow
+        .inspect(|&fitting| items.truncate(fitting))
+        .is_some()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+
+    const AWKWARD: &str = "[a\"\\\\\n\u{1}é世🌍]{0,400}";
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn pieces_fit_and_join_to_the_original(text in AWKWARD, budget in 6usize..200) {
+            let parts: Vec<_> = pieces(&text, budget).collect();
+            prop_assert!(parts.iter().all(|part| json_len(part) <= budget + 2));
+            prop_assert_eq!(parts.concat(), text);
+        }
+
+        #[test]
+        fn a_shrunk_value_fits_and_says_so(texts in prop::collection::vec(AWKWARD, 0..8), budget in 32usize..2000) {
+            let original = json!({"texts": texts});
+            let mut value = original.clone();
+            let changed = shrink(&mut value, budget);
+            prop_assert!(json_len(&value) <= budget);
+            prop_assert_eq!(changed, value != original);
+            prop_assert_eq!(changed, value.to_string().contains(CUT_MARKER));
+        }
+    }
+
+    #[test]
+    fn shrinking_keeps_the_short_members() {
+        let mut value = json!({"path": "a.txt", "content": "x".repeat(10_000)});
+        shrink(&mut value, 1000);
+        assert_eq!(value["path"], "a.txt");
+    }
+}

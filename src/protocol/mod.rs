@@ -1,0 +1,23 @@
+//! Wire types and error codes of protocol `0.1.0`. Nothing here does I/O.
+
+pub mod discovery;
+mod error;
+pub mod fit;
+pub mod hook;
+mod ids;
+pub mod link;
+pub mod params;
+pub mod project;
+pub mod session;
+pub mod stream;
+mod time;
+
+pub use error::{Code, Error, Result};
+pub(crate) use ids::text_id;
+pub use ids::{AgentId, HookId, ProjectId, SessionId, TenantName, TurnId, WorktreeId};
+pub use time::Time;
+
+pub const VERSION: &str = "0.1.0";
+
+/// An event's position among the sent events of its log, counted from 0.
+pub type Seq = i64;

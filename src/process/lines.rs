@@ -1,0 +1,87 @@
+//! Splits a byte stream into lines, in bounded memory.
+
+use bytes::BytesMut;
+
+pub const MAX_LINE_BYTES: usize = 64 << 20;
+
+/// A buffer that one long line grew past this is given back to the allocator.
+const KEPT_CAPACITY_BYTES: usize = 256 << 10;
+
+#[derive(Debug, PartialEq)]
+pub enum Line {
+    /// Bytes that are not UTF-8 have become U+FFFD.
+    Text(String),
+    /// A line of this many bytes was past the limit.
+    Skipped(usize),
+}
+
+pub(super) struct Lines {
+    pub buffer: BytesMut,
+    limit: usize,
+    searched: usize,
+    skipped: usize,
+}
+
+impl Lines {
+    pub fn new(limit: usize) -> Self {
+        Self {
+            buffer: BytesMut::new(),
+            limit,
+            searched: 0,
+            skipped: 0,
+        }
+    }
+
+    /// The next whole line in the buffer.
+    pub fn next(&mut self) -> Option<Line> {
+        let Some(found) = memchr::memchr(b'\n', &self.buffer[self.searched..]) else {
+            if self.skipped + self.buffer.len() > self.limit {
+                self.skipped += std::mem::take(&mut self.buffer).len();
+            }
+            self.searched = self.buffer.len();
+            return None;
+        };
+        let length = std::mem::take(&mut self.searched) + found;
+        let bytes = self.buffer.split_to(length + 1);
+        if length > KEPT_CAPACITY_BYTES {
+            self.buffer = BytesMut::from(&self.buffer[..]);
+        }
+        Some(match std::mem::take(&mut self.skipped) + length {
+            total if total > self.limit => Line::Skipped(total),
+            _ => Line::Text(String::from_utf8_lossy(&bytes[..length]).into_owned()),
+        })
+    }
+
+    /// Ends a last line that has no newline.
+    pub fn finish(&mut self) {
+        if self.skipped > 0 || self.buffer.last().is_some_and(|&byte| byte != b'\n') {
+            self.buffer.extend_from_slice(b"\n");
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn lines_do_not_depend_on_how_the_bytes_arrive(texts in prop::collection::vec("[aé🌍]{1,12}", 0..10), chunk in 1usize..40) {
+            const LIMIT: usize = 20;
+            let (mut lines, mut seen) = (Lines::new(LIMIT), Vec::new());
+            for piece in texts.join("\n").as_bytes().chunks(chunk) {
+                lines.buffer.extend_from_slice(piece);
+                seen.extend(std::iter::from_fn(|| lines.next()));
+                prop_assert!(lines.buffer.len() <= LIMIT);
+            }
+            lines.finish();
+            seen.extend(lines.next());
+            let wanted = texts.into_iter().map(|text| if text.len() > LIMIT { Line::Skipped(text.len()) } else { Line::Text(text) });
+            prop_assert_eq!(seen, wanted.collect::<Vec<_>>());
+        }
+    }
+}

@@ -1,3 +1,21 @@
-#![cfg_attr(not(test), warn(clippy::unwrap_used))]
+#![cfg_attr(not(test), warn(clippy::unwrap_used, clippy::expect_used))]
+
+mod agent;
+mod config;
+mod policy;
+mod process;
+mod protocol;
+mod rpc;
 
 fn main() {}
+
+/// Property tests run the same cases every time, and leave no files behind.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config {
+        rng_seed: RngSeed::Fixed(4319),
+        failure_persistence: None,
+        ..Config::default()
+    }
+}

@@ -1,0 +1,234 @@
+//! The parts of Claude Code's stream-json that we read and write.
+//!
+//! Each line is read into one flat struct, in one pass; a tagged enum would buffer it first.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::agent::{Effect, InputId, Question, ToolRequest};
+use crate::protocol::stream::Usage;
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    StreamEvent,
+    Assistant,
+    User,
+    Result,
+    System,
+    CommandLifecycle,
+    ControlRequest,
+    ControlResponse,
+    ControlCancelRequest,
+    #[default]
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Message {
+    #[serde(rename = "type")]
+    pub kind: Kind,
+    pub subtype: Option<String>,
+    /// Set on a sub-agent's output.
+    pub parent_tool_use_id: Option<String>,
+
+    pub event: Option<StreamEvent>,
+    pub api_message_id: Option<String>,
+    pub abandoned_blocks: Option<serde::de::IgnoredAny>,
+
+    pub message: Option<Content>,
+    pub is_api_error_message: bool,
+
+    pub command_uuid: Option<InputId>,
+    pub state: Option<String>,
+
+    pub request_id: Option<String>,
+    pub request: Option<ControlRequest>,
+    pub response: Option<ControlResponse>,
+
+    pub task_id: Option<String>,
+    pub compact_metadata: Value,
+    pub error_status: Option<u16>,
+    pub error: Value,
+
+    pub is_error: bool,
+    pub terminal_reason: Option<String>,
+    pub startup_failure_reason: Option<String>,
+    pub result: Option<String>,
+    pub errors: Vec<Value>,
+    pub user_message_uuids: Vec<InputId>,
+    pub usage: Option<TokenCounts>,
+}
+
+impl Message {
+    pub fn parse(line: &str) -> Option<Self> {
+        serde_json::from_str(&crate::rpc::well_formed(line)).ok()
+    }
+
+    /// The cause of a failed `result`.
+    pub fn failure(&self) -> String {
+        let errors: Vec<_> = self.errors.iter().filter_map(Value::as_str).collect();
+        let causes = [
+            self.result.clone(),
+            Some(errors.join("; ")),
+            self.terminal_reason.clone(),
+            self.subtype.clone(),
+        ];
+        causes
+            .into_iter()
+            .flatten()
+            .find(|cause| !cause.is_empty())
+            .unwrap_or_default()
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct StreamEvent {
+    pub delta: Delta,
+}
+
+#[derive(Default, Deserialize)]
+pub struct Delta {
+    pub text: Option<String>,
+    pub thinking: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Content {
+    pub id: Option<String>,
+    /// A list of blocks, or plain text.
+    pub content: Value,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Block {
+    Text {
+        text: String,
+    },
+    Thinking {
+        thinking: String,
+    },
+    ToolUse {
+        id: String,
+        name: String,
+        input: Value,
+    },
+    ToolResult {
+        tool_use_id: String,
+        #[serde(default)]
+        content: Value,
+        is_error: Option<bool>,
+    },
+}
+
+/// Blocks of a kind that we do not know are left out.
+pub fn blocks(content: Value) -> impl Iterator<Item = Block> {
+    let blocks = if let Value::Array(blocks) = content {
+        blocks
+    } else {
+        Vec::new()
+    };
+    blocks
+        .into_iter()
+        .filter_map(|block| serde_json::from_value(block).ok())
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct TokenCounts {
+    input_tokens: u64,
+    cache_read_input_tokens: Option<u64>,
+    cache_creation_input_tokens: Option<u64>,
+    output_tokens: u64,
+}
+
+impl From<&TokenCounts> for Usage {
+    fn from(counts: &TokenCounts) -> Self {
+        let cached = [
+            counts.cache_read_input_tokens,
+            counts.cache_creation_input_tokens,
+        ]
+        .into_iter()
+        .flatten();
+        Self {
+            input_tokens: cached.fold(counts.input_tokens, u64::saturating_add),
+            output_tokens: counts.output_tokens,
+        }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ControlRequest {
+    pub subtype: String,
+    pub tool_name: String,
+    pub input: Value,
+    tool_use_id: Option<String>,
+}
+
+impl ControlRequest {
+    pub fn into_tool_request(self) -> ToolRequest {
+        let text = |key: &str| self.input[key].as_str().map(String::from);
+        let path = text("file_path").or_else(|| text("notebook_path"));
+        let effect = match self.tool_name.as_str() {
+            "Bash" | "Monitor" => text("command").map_or(Effect::Other, Effect::Command),
+            "Write" | "Edit" | "MultiEdit" | "NotebookEdit" => Effect::FileWrite(path),
+            "WebFetch" | "WebSearch" => Effect::Network(text("url")),
+            "Read" | "Grep" | "Glob" => Effect::Read(path.or_else(|| text("path"))),
+            _ => Effect::Other,
+        };
+        ToolRequest {
+            tool: self.tool_name,
+            call_id: self.tool_use_id,
+            effect,
+            args: self.input,
+        }
+    }
+}
+
+/// The questions of an `AskUserQuestion` call.
+pub fn questions(input: &Value) -> Vec<Question> {
+    let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
+    let question = |asked: Value| Question {
+        text: asked["question"].as_str().unwrap_or_default().into(),
+        options: list(&asked["options"])
+            .iter()
+            .filter_map(|option| option["label"].as_str().map(String::from))
+            .collect(),
+        multiple: asked["multiSelect"] == true,
+    };
+    list(&input["questions"])
+        .into_iter()
+        .map(question)
+        .collect()
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ControlResponse {
+    pub request_id: String,
+    pub response: Value,
+    pub error: Option<String>,
+}
+
+pub fn control(id: &str, request: &Value) -> String {
+    json!({"type": "control_request", "request_id": id, "request": request}).to_string()
+}
+
+pub fn control_reply(id: &str, outcome: Result<Value, &str>) -> String {
+    let response = match outcome {
+        Ok(response) => json!({"subtype": "success", "request_id": id, "response": response}),
+        Err(error) => json!({"subtype": "error", "request_id": id, "error": error}),
+    };
+    json!({"type": "control_response", "response": response}).to_string()
+}
+
+/// With `literal`, a leading `/` runs no command and an `@path` inlines no file.
+pub fn user(id: &InputId, text: &str, literal: bool) -> String {
+    json!({"type": "user", "uuid": id, "client_composed": literal, "message": {"role": "user", "content": text}}).to_string()
+}

@@ -1,0 +1,256 @@
+//! What passes between a session and an adapter.
+//!
+//! An adapter is one async function that holds one conversation with its agent:
+//!
+//! 1. It opens or resumes the conversation and emits `Ready`, or returns `ConversationLost`.
+//! 2. For a `Prompt` it emits `Taken`, the output, and exactly one `TurnEnded`.
+//! 3. It returns `Ok` when `Port::command` gives `None`, and `Err` when the agent is gone. The
+//!    session then stops the scope's processes, and fails a turn that was still open.
+//!
+//! The session owns queueing, ids, timeouts, verbosity, context, and killing an agent that
+//! ignores an interrupt. It sends a `Prompt` or `Compact` only when it knows of no open turn.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde_json::Value;
+use tokio::sync::mpsc;
+
+use crate::process::{Exit, Scope, SpawnError};
+use crate::protocol::hook::HookType;
+use crate::protocol::session::{AgentOptions, Compaction};
+use crate::protocol::stream::{Source, Usage};
+use crate::protocol::{AgentId, SessionId, text_id};
+use crate::rpc::RpcError;
+
+text_id!(
+    /// Names one input to the agent. It is a fresh UUID, which some agents take as it is.
+    InputId
+);
+text_id!(
+    /// The adapter's own name for a request that waits on a person.
+    AskId
+);
+
+impl InputId {
+    pub fn fresh() -> Self {
+        uuid::Uuid::new_v4().to_string().into()
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum AgentError {
+    /// The session starts afresh from its own transcript.
+    #[error("the agent no longer has this conversation")]
+    ConversationLost,
+    #[error(transparent)]
+    Spawn(#[from] SpawnError),
+    #[error(transparent)]
+    Exited(#[from] Exit),
+    #[error("the agent refused a request: {0}")]
+    Refused(#[from] RpcError),
+    #[error("{0}")]
+    Other(String),
+}
+
+/// Which tool calls must come to the session as an `Ask`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// Those that the agent would ask a person about.
+    AskRisky,
+    /// All that the adapter can intercept.
+    AskAll,
+    /// Nothing may change. Use the agent's tool list or sandbox; the session also refuses each
+    /// `Ask` that is not a read.
+    ReadOnly,
+}
+
+/// Fixed for the life of a process: when any of it changes, the session relaunches and resumes.
+pub struct Launch {
+    pub agent: AgentId,
+    pub session: SessionId,
+    pub cwd: PathBuf,
+    /// The model at launch. Each `Prompt` names its own.
+    pub model: String,
+    /// The id that an earlier `Ready` gave.
+    pub resume: Option<String>,
+    /// To add to the system prompt. Empty unless the agent has `Traits::system_prompt`.
+    pub instructions: String,
+    /// The tenant's variables.
+    pub env: BTreeMap<String, String>,
+    pub options: AgentOptions,
+    pub access: Access,
+    pub scope: Scope,
+}
+
+#[derive(Debug)]
+pub struct Prompt {
+    pub id: InputId,
+    /// Text for the model, never a command for the agent, even if it starts with `/`.
+    pub text: String,
+    /// Switch to it first if it is not the current one.
+    pub model: String,
+    /// Skills were installed or removed since the last prompt. See `Traits::reloads_skills`.
+    pub reload_skills: bool,
+}
+
+#[derive(Debug)]
+pub enum Command {
+    /// If it crosses an `Unsolicited` on its way, it runs after that turn, or joins it.
+    Prompt(Prompt),
+    /// More input for the open turn. It gets `Joined`, or `Declined` (always, if no turn is
+    /// open); with neither by `TurnEnded`, the agent is running it as its next turn.
+    Steer {
+        id: InputId,
+        text: String,
+    },
+    /// End the open turn. Decline first whatever input the agent drops with it.
+    Interrupt,
+    Decide {
+        ask: AskId,
+        decision: Decision,
+    },
+    /// The chosen labels for each question in order, or `None` if the person declined.
+    Answer {
+        ask: AskId,
+        answers: Option<Vec<Vec<String>>>,
+    },
+    /// Gets one `Compacted`, and no other output.
+    Compact,
+}
+
+#[derive(Debug)]
+pub enum Decision {
+    Allow,
+    /// Run with these arguments in place of the original ones. An adapter that cannot, refuses.
+    Modify(Value),
+    Refuse {
+        reason: String,
+    },
+}
+
+#[derive(Debug)]
+pub enum Event {
+    /// `native_id` resumes this conversation; it is stored once an input has been `Taken`.
+    /// Emitted again if it changes.
+    Ready {
+        native_id: Option<String>,
+    },
+    /// The agent has the open turn's input, and would still have it after a restart.
+    Taken(InputId),
+    /// This input became part of the open turn.
+    Joined(InputId),
+    /// The model never saw this input and never will. The session sends it again later.
+    Declined(InputId),
+    /// A turn that nobody sent begins. Only when no turn is open.
+    Unsolicited(Source),
+    /// The text that follows is a new message.
+    MessageStart,
+    Text(String),
+    /// The text since the last `MessageStart` is void.
+    Retract,
+    Thinking(String),
+    ToolCall {
+        id: String,
+        name: String,
+        args: Value,
+    },
+    ToolResult {
+        id: String,
+        ok: bool,
+        output: Value,
+    },
+    /// Something that the tenant should know, shown as a system message.
+    Notice(String),
+    Ask(AskId, Box<ToolRequest>),
+    Questions(AskId, Vec<Question>),
+    /// The agent no longer waits for this `Ask` or `Questions`.
+    Withdrawn(AskId),
+    ContextUse {
+        used: Option<u64>,
+        window: Option<u64>,
+    },
+    /// The answer to `Compact`, or a compaction that the agent chose to make.
+    Compacted(Result<Compaction, String>),
+    /// Whether the process has work of its own going on, and so must not be evicted.
+    Background(bool),
+    /// The agent is working but has nothing to show. Holds off the idle timeout.
+    Progress,
+    TurnEnded {
+        outcome: Outcome,
+        usage: Option<Usage>,
+    },
+}
+
+impl Event {
+    pub fn skipped_line(bytes: usize) -> Self {
+        Self::Notice(format!(
+            "[phonond skipped a line of {bytes} bytes from the agent: it is over the limit]"
+        ))
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Outcome {
+    Completed,
+    Interrupted,
+    Failed(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct ToolRequest {
+    pub tool: String,
+    pub call_id: Option<String>,
+    pub effect: Effect,
+    pub args: Value,
+}
+
+/// The closest description of what a tool call does.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Effect {
+    Command(String),
+    FileWrite(Option<String>),
+    Network(Option<String>),
+    /// Changes nothing, so planning allows it.
+    Read(Option<String>),
+    Other,
+}
+
+impl Effect {
+    pub fn hook_type(&self) -> HookType {
+        match self {
+            Self::Command(_) => HookType::Command,
+            Self::FileWrite(_) => HookType::FileWrite,
+            Self::Network(_) => HookType::Network,
+            Self::Read(_) | Self::Other => HookType::Tool,
+        }
+    }
+}
+
+/// A question from the agent's own ask-the-user tool.
+#[derive(Clone, Debug)]
+pub struct Question {
+    pub text: String,
+    /// Empty for a free answer.
+    pub options: Vec<String>,
+    pub multiple: bool,
+}
+
+/// The adapter's end of a conversation.
+pub struct Port {
+    pub(super) commands: mpsc::Receiver<Command>,
+    pub(super) events: mpsc::Sender<Event>,
+}
+
+impl Port {
+    /// `None` means stop: there are two seconds to tidy up. Cancel-safe.
+    pub async fn command(&mut self) -> Option<Command> {
+        self.commands.recv().await
+    }
+
+    /// Waits while the session is behind, which is what slows the agent's pipe.
+    pub async fn emit(&self, event: Event) {
+        // A session that has hung up is noticed at the next `command`.
+        let _ = self.events.send(event).await;
+    }
+}

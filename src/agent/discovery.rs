@@ -1,0 +1,387 @@
+//! Knows which agents exist and whether they work. Probing happens in the background.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
+
+use parking_lot::Mutex;
+use tokio::sync::{Notify, broadcast, watch};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{Conversation, Launch, Probe, Runtime, Traits};
+use crate::config::{AgentConfig, AgentKind, Config};
+use crate::process::Launcher;
+use crate::protocol::discovery::{
+    AgentDescriptor, Capabilities, Change, ChangedNotification, DEFAULT_MODEL, Model, WorkflowRole,
+};
+use crate::protocol::{AgentId, Code, Result, Time};
+
+const PROBE_DEADLINE: Duration = Duration::from_secs(90);
+
+/// A probe starts the agent, which is not cheap. Between full probes only its file is watched.
+const FULL_PROBE_INTERVAL: Duration = Duration::from_hours(6);
+
+/// Asking for an unavailable agent probes it again after this long: the owner may have logged in.
+const RETRY_AFTER: Duration = Duration::from_secs(5);
+
+pub struct Agent {
+    pub descriptor: AgentDescriptor,
+    pub traits: Traits,
+    runtime: Arc<dyn Runtime>,
+}
+
+impl Agent {
+    pub fn open(&self, launch: Launch) -> Conversation {
+        Conversation::open(Arc::clone(&self.runtime), launch)
+    }
+
+    pub fn check_model(&self, model: &str) -> Result<()> {
+        let AgentDescriptor {
+            agent_id, models, ..
+        } = &self.descriptor;
+        if models.iter().any(|known| known.id == model) {
+            return Ok(());
+        }
+        Err(Code::ModelUnavailable.because(format!(
+            "{agent_id} has no model {model:?}; discovery.get lists its models"
+        )))
+    }
+
+    /// Whether both came from the same settings, so that a process of one can serve the other.
+    pub fn same_runtime(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.runtime, &other.runtime)
+    }
+}
+
+type Scan = Vec<Arc<Agent>>;
+
+/// One configured or detected runtime, and the task that keeps its scan fresh.
+struct Entry {
+    config: AgentConfig,
+    interval: Duration,
+    scan: watch::Receiver<Option<Scan>>,
+    rescan: Arc<Notify>,
+    _watcher: AbortOnDropHandle<()>,
+}
+
+impl Entry {
+    fn may_offer(&self, agent: &str) -> bool {
+        agent
+            .strip_prefix(&*self.config.id())
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with(':'))
+    }
+
+    /// Waits for the first scan.
+    async fn agents(&self) -> Scan {
+        self.scan
+            .clone()
+            .wait_for(Option::is_some)
+            .await
+            .ok()
+            .and_then(|scan| scan.clone())
+            .unwrap_or_default()
+    }
+
+    fn is_stale(scan: &Scan) -> bool {
+        scan.iter()
+            .all(|agent| Time::now().since(agent.descriptor.scanned_at) > RETRY_AFTER)
+    }
+}
+
+pub struct Agents {
+    launcher: Launcher,
+    entries: Mutex<Vec<Arc<Entry>>>,
+    changes: broadcast::Sender<ChangedNotification>,
+    may_probe: tokio_util::sync::CancellationToken,
+}
+
+impl Agents {
+    /// Probing starts once `may_probe` is cancelled.
+    pub fn new(launcher: Launcher, may_probe: tokio_util::sync::CancellationToken) -> Self {
+        Self {
+            launcher,
+            entries: Mutex::default(),
+            changes: broadcast::channel(64).0,
+            may_probe,
+        }
+    }
+
+    /// Entries whose settings are unchanged keep their scan and their warm processes.
+    pub fn configure(&self, config: &Config) {
+        let configured = |kind: &AgentKind| {
+            config
+                .agents
+                .iter()
+                .any(|agent| agent.kind == *kind || *agent.id() == *kind.name())
+        };
+        let detected = AgentKind::KNOWN
+            .into_iter()
+            .filter(|kind| config.detect_agents && !configured(kind));
+        let wanted: Vec<_> = config
+            .agents
+            .iter()
+            .cloned()
+            .chain(detected.map(AgentConfig::of_kind))
+            .collect();
+        let interval = config.discovery_interval_secs.duration();
+
+        let mut entries = self.entries.lock();
+        let mut old = std::mem::take(&mut *entries);
+        for config in wanted {
+            let earlier = old
+                .iter()
+                .position(|entry| entry.config.id() == config.id())
+                .map(|at| old.remove(at));
+            match earlier {
+                Some(entry) if entry.config == config && entry.interval == interval => {
+                    entries.push(entry)
+                }
+                _ => {
+                    // The very first scan is no change: a server learns of it from discovery.list.
+                    let known = earlier.and_then(|entry| entry.scan.borrow().clone());
+                    entries.extend(self.watch(
+                        config,
+                        interval,
+                        known.or(self.may_probe.is_cancelled().then(Vec::new)),
+                    ));
+                }
+            }
+        }
+        for entry in old {
+            announce(
+                &self.changes,
+                entry.scan.borrow().as_deref().unwrap_or_default(),
+                &[],
+            );
+        }
+    }
+
+    pub fn changes(&self) -> broadcast::Receiver<ChangedNotification> {
+        self.changes.subscribe()
+    }
+
+    pub async fn list(&self) -> Scan {
+        let entries = self.entries.lock().clone();
+        let mut all = Vec::new();
+        for entry in entries {
+            let scan = entry.agents().await;
+            if scan.iter().any(|agent| !agent.descriptor.available) && Entry::is_stale(&scan) {
+                entry.rescan.notify_one();
+            }
+            all.extend(scan);
+        }
+        all
+    }
+
+    /// The agent, available or not.
+    pub async fn get(&self, id: &AgentId) -> Result<Arc<Agent>> {
+        let find = |scan: &Scan| {
+            scan.iter()
+                .find(|agent| agent.descriptor.agent_id == *id)
+                .cloned()
+        };
+        let entries: Vec<_> = self
+            .entries
+            .lock()
+            .iter()
+            .filter(|entry| entry.may_offer(id))
+            .cloned()
+            .collect();
+        let mut why = "discovery.list names the agents of this device".to_owned();
+        for entry in entries {
+            let mut scan = entry.agents().await;
+            if !find(&scan).is_some_and(|agent| agent.descriptor.available)
+                && Entry::is_stale(&scan)
+            {
+                let mut fresh = entry.scan.clone();
+                fresh.mark_unchanged();
+                entry.rescan.notify_one();
+                let _ = fresh.changed().await;
+                scan = entry.agents().await;
+            }
+            if let Some(agent) = find(&scan) {
+                return Ok(agent);
+            }
+            why = scan
+                .iter()
+                .find_map(|agent| agent.descriptor.unavailable_reason.clone())
+                .unwrap_or(why);
+        }
+        Err(Code::AgentUnavailable.because(format!("there is no agent {id}: {why}")))
+    }
+
+    pub async fn available(&self, id: &AgentId) -> Result<Arc<Agent>> {
+        let agent = self.get(id).await?;
+        match &agent.descriptor.unavailable_reason {
+            Some(why) => Err(Code::AgentUnavailable.because(format!("{id} is unavailable: {why}"))),
+            None => Ok(agent),
+        }
+    }
+
+    fn watch(
+        &self,
+        config: AgentConfig,
+        interval: Duration,
+        mut known: Option<Scan>,
+    ) -> Option<Arc<Entry>> {
+        let runtime = super::runtime(&config)?;
+        let (publish, scan) = watch::channel(None);
+        let rescan = Arc::new(Notify::new());
+        let (launcher, changes, may_probe) = (
+            self.launcher.clone(),
+            self.changes.clone(),
+            self.may_probe.clone(),
+        );
+        let (settings, asked) = (config.clone(), Arc::clone(&rescan));
+        let watcher = tokio::spawn(async move {
+            may_probe.cancelled().await;
+            loop {
+                let (file, began) = (program_file(&settings).await, Instant::now());
+                let scan = probe(&settings, &runtime, &launcher).await;
+                publish.send_replace(Some(scan.clone()));
+                if let Some(before) = known.replace(scan.clone()) {
+                    announce(&changes, &before, &scan);
+                }
+                while tokio::time::timeout(interval, asked.notified())
+                    .await
+                    .is_err()
+                    && began.elapsed() < FULL_PROBE_INTERVAL
+                    && program_file(&settings).await == file
+                {}
+            }
+        });
+        Some(Arc::new(Entry {
+            config,
+            interval,
+            scan,
+            rescan,
+            _watcher: AbortOnDropHandle::new(watcher),
+        }))
+    }
+}
+
+/// Changes when the program is installed, upgraded or removed.
+async fn program_file(config: &AgentConfig) -> Option<(PathBuf, SystemTime)> {
+    let program = super::program(config);
+    let look = move || {
+        let path = program.locate()?.canonicalize().ok()?;
+        let modified = path.metadata().and_then(|file| file.modified()).ok()?;
+        Some((path, modified))
+    };
+    tokio::task::spawn_blocking(look).await.ok()?
+}
+
+async fn probe(config: &AgentConfig, runtime: &Arc<dyn Runtime>, launcher: &Launcher) -> Scan {
+    let scope = launcher.own_scope();
+    let probes = tokio::time::timeout(PROBE_DEADLINE, runtime.probe(&scope))
+        .await
+        .unwrap_or_else(|_| {
+            let silent = Probe::new(
+                config.id(),
+                config.kind.name(),
+                Capabilities::default(),
+                Traits::default(),
+            );
+            vec![Probe {
+                unavailable: Some(format!(
+                    "it did not answer within {} s",
+                    PROBE_DEADLINE.as_secs()
+                )),
+                ..silent
+            }]
+        });
+    tokio::spawn(async move { scope.stop().await });
+    probes
+        .into_iter()
+        .map(|probe| Arc::new(describe(config, runtime, probe)))
+        .collect()
+}
+
+fn describe(config: &AgentConfig, runtime: &Arc<dyn Runtime>, probe: Probe) -> Agent {
+    let Probe {
+        id,
+        display_name,
+        unavailable,
+        version,
+        mut models,
+        capabilities,
+        traits,
+    } = probe;
+    if let Some(listed) = &config.models {
+        models = listed.iter().map(|id| Model::new(id, None)).collect();
+    }
+    if models.iter().all(|model| model.id != DEFAULT_MODEL) {
+        models.insert(0, Model::new(DEFAULT_MODEL, None));
+    }
+    let capabilities = Capabilities {
+        context_injection: true,
+        skill_management: traits.skill_dirs.is_some(),
+        workflow_roles: vec![WorkflowRole::Executor, WorkflowRole::Worker],
+        ..capabilities
+    };
+    tracing::debug!(agent = %id, version, unavailable, "probed");
+    let descriptor = AgentDescriptor {
+        agent_id: id,
+        display_name,
+        adapter: config.kind.name().into(),
+        available: unavailable.is_none(),
+        unavailable_reason: unavailable,
+        version,
+        models,
+        capabilities,
+        scanned_at: Time::now(),
+    };
+    Agent {
+        descriptor,
+        traits,
+        runtime: Arc::clone(runtime),
+    }
+}
+
+fn announce(
+    changes: &broadcast::Sender<ChangedNotification>,
+    before: &[Arc<Agent>],
+    after: &[Arc<Agent>],
+) {
+    let find = |scan: &[Arc<Agent>], id: &AgentId| {
+        scan.iter()
+            .map(|agent| &agent.descriptor)
+            .find(|agent| agent.agent_id == *id)
+            .cloned()
+    };
+    let mut ids: Vec<_> = before
+        .iter()
+        .chain(after)
+        .map(|agent| &agent.descriptor.agent_id)
+        .collect();
+    ids.sort();
+    ids.dedup();
+    for id in ids {
+        let snapshot = find(after, id);
+        let kind = match (find(before, id), &snapshot) {
+            (None, _) => Change::AgentAdded,
+            (_, None) => Change::AgentRemoved,
+            (Some(old), Some(new)) => {
+                let models_changed = old.models != new.models;
+                if (AgentDescriptor {
+                    models: new.models.clone(),
+                    scanned_at: new.scanned_at,
+                    ..old
+                }) != *new
+                {
+                    Change::AgentUpdated
+                } else if models_changed {
+                    Change::ModelsChanged
+                } else {
+                    continue;
+                }
+            }
+        };
+        let _ = changes.send(ChangedNotification {
+            kind,
+            agent_id: id.clone(),
+            snapshot,
+            at: Time::now(),
+        });
+    }
+}

@@ -1,0 +1,56 @@
+//! The adapter interface, discovery, and one module for each agent runtime.
+
+mod claude;
+mod conversation;
+mod discovery;
+mod echo;
+mod handle;
+mod probe;
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+
+pub use conversation::*;
+pub use discovery::{Agent, Agents};
+pub use handle::{Conversation, Ending};
+pub use probe::{Probe, SkillDirs, Traits};
+
+use crate::config::{AgentConfig, AgentKind};
+use crate::process::{Scope, Spec};
+
+/// One `[[agents]]` entry's way of talking to its program.
+pub trait Runtime: Send + Sync {
+    /// Describes the agents that this entry offers: one with the entry's id, or several named
+    /// `ID:NAME`. Costs no tokens. The caller sets the deadline and stops the scope afterwards.
+    fn probe<'a>(&'a self, scope: &'a Scope) -> BoxFuture<'a, Vec<Probe>>;
+
+    /// Holds one conversation, as the `conversation` module describes.
+    fn converse(&self, launch: Launch, port: Port) -> BoxFuture<'_, Result<(), AgentError>>;
+}
+
+fn runtime(config: &AgentConfig) -> Option<Arc<dyn Runtime>> {
+    let config = config.clone();
+    Some(match config.kind {
+        AgentKind::ClaudeCode => Arc::new(claude::Claude::new(config)),
+        AgentKind::Echo => Arc::new(echo::Echo::new(config)),
+        _ => return None,
+    })
+}
+
+/// The entry's program with the owner's arguments and variables, to which an adapter adds its own.
+fn program(config: &AgentConfig) -> Spec {
+    Spec::new(config.program())
+        .args(&config.args)
+        .envs(config.variables())
+}
+
+impl Launch {
+    /// The same for a session. The owner's variables outrank the tenant's.
+    fn program(&self, config: &AgentConfig) -> Spec {
+        program(config)
+            .envs(&self.env)
+            .envs(config.variables())
+            .cwd(&self.cwd)
+    }
+}

@@ -1,0 +1,121 @@
+//! What an adapter finds out about its agent, and helpers for finding it.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::process::{Capture, Captured, Scope, Spec};
+use crate::protocol::AgentId;
+use crate::protocol::discovery::{Capabilities, Model};
+
+const COMMAND_LIMITS: Capture = Capture {
+    timeout: Duration::from_secs(30),
+    max_bytes: 1 << 20,
+};
+
+#[derive(Clone, Debug)]
+pub struct Probe {
+    pub id: AgentId,
+    pub display_name: String,
+    /// Why the agent cannot be used, and what would mend that.
+    pub unavailable: Option<String>,
+    pub version: Option<String>,
+    /// `default` is added, and the entry's `models` replace the list.
+    pub models: Vec<Model>,
+    /// `context_injection`, `skill_management` and `workflow_roles` are filled in by discovery.
+    pub capabilities: Capabilities,
+    pub traits: Traits,
+}
+
+impl Probe {
+    pub fn new(
+        id: AgentId,
+        display_name: &str,
+        capabilities: Capabilities,
+        traits: Traits,
+    ) -> Self {
+        Self {
+            id,
+            display_name: display_name.into(),
+            unavailable: None,
+            version: None,
+            models: Vec::new(),
+            capabilities,
+            traits,
+        }
+    }
+}
+
+/// What the session must know about an agent, beyond what servers are told.
+#[derive(Clone, Debug, Default)]
+pub struct Traits {
+    /// It takes `Launch::instructions`. Otherwise they lead a conversation's first prompt.
+    pub system_prompt: bool,
+    /// A running process sees new skills. Otherwise it is relaunched and resumed.
+    pub reloads_skills: bool,
+    /// The conversation lives on without us, so it is attached at start-up and never evicted.
+    pub outlives_daemon: bool,
+    /// It remembers nothing between turns, so each prompt carries the history.
+    pub stateless: bool,
+    /// A known side effect of switching the model.
+    pub switch_warning: Option<&'static str>,
+    pub skill_dirs: Option<SkillDirs>,
+}
+
+/// The directories from which the agent really loads `NAME/SKILL.md`.
+#[derive(Clone, Debug)]
+pub struct SkillDirs {
+    pub global: PathBuf,
+    /// Relative to the project. None if the agent loads no project skills.
+    pub project: Option<&'static str>,
+}
+
+/// The home directory as the agent will see it.
+pub(super) fn home(program: &Spec) -> PathBuf {
+    program
+        .variable("HOME")
+        .map(PathBuf::from)
+        .or_else(|| etcetera::home_dir().ok())
+        .unwrap_or_default()
+}
+
+/// Runs a short command of the agent's. A failure is the reason why the agent is unavailable.
+pub(super) async fn run(scope: &Scope, command: Spec) -> Result<Captured, String> {
+    let name = command.program.display().to_string();
+    let command = tokio::task::spawn_blocking(move || command.locate().map(|_| command))
+        .await
+        .ok()
+        .flatten();
+    let command = command.ok_or_else(|| {
+        format!("{name} was not found: install it, or set its `command` in [[agents]]")
+    })?;
+    let output = scope
+        .run(&command, COMMAND_LIMITS)
+        .await
+        .map_err(|error| error.to_string())?;
+    match output.status {
+        Some(_) => Ok(output),
+        None => Err(format!(
+            "{name} did not answer within {} s",
+            COMMAND_LIMITS.timeout.as_secs()
+        )),
+    }
+}
+
+/// The version number that `program --version` prints.
+pub(super) async fn version(scope: &Scope, program: Spec) -> Result<String, String> {
+    let name = program.program.display().to_string();
+    let output = run(scope, program.args(["--version"])).await?;
+    if !output.succeeded() {
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        return Err(format!(
+            "{name} --version failed: {}",
+            crate::protocol::fit::prefix(stderr.trim(), 300)
+        ));
+    }
+    let text = String::from_utf8_lossy(&output.stdout);
+    let mut words = text
+        .split_whitespace()
+        .map(|word| word.trim_start_matches('v'));
+    let number = words.find(|word| word.starts_with(|first: char| first.is_ascii_digit()));
+    Ok(number.unwrap_or("unknown").to_owned())
+}

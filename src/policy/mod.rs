@@ -1,9 +1,16 @@
 //! What a tenant may do. The owner's policy outranks every server.
 
+mod back_doors;
+mod paths;
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Deserializer};
+
+pub use back_doors::hijacks_programs;
+use paths::DenyList;
+pub use paths::resolve;
 
 use crate::config::{Config, Seconds, ServerConfig, UserPath, any_case};
 use crate::protocol::{AgentId, Code, Error, Result};
@@ -20,6 +27,32 @@ pub enum Approvals {
     Allow,
     /// The device's owner, through the local API.
     Owner,
+}
+
+/// Something that one `allow_*` flag switches on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Permission {
+    DeleteFiles,
+    Exec,
+    GlobalSkillInstall,
+    UrlSkillInstall,
+    LocalPathSkillInstall,
+    EnvReveal,
+    DeviceFsBrowse,
+}
+
+impl Permission {
+    fn flag(self) -> &'static str {
+        match self {
+            Self::DeleteFiles => "allow_delete_files",
+            Self::Exec => "allow_exec",
+            Self::GlobalSkillInstall => "allow_global_skill_install",
+            Self::UrlSkillInstall => "allow_url_skill_install",
+            Self::LocalPathSkillInstall => "allow_local_path_skill_install",
+            Self::EnvReveal => "allow_env_reveal",
+            Self::DeviceFsBrowse => "allow_device_fs_browse",
+        }
+    }
 }
 
 /// A `policy` table as written: what is absent comes from the preset.
@@ -55,10 +88,30 @@ impl PolicyConfig {
     /// A failure gives the key at fault and why.
     pub fn check(&self) -> Result<(), (&'static str, String)> {
         for pattern in self.deny_path_patterns.iter().flatten() {
-            globset::Glob::new(pattern)
-                .map_err(|error| ("deny_path_patterns", error.to_string()))?;
+            paths::glob(pattern).map_err(|error| ("deny_path_patterns", error.to_string()))?;
         }
         Ok(())
+    }
+
+    /// `trusted` is the `trust_local` preset.
+    fn permissions(&self, trusted: bool) -> Vec<Permission> {
+        use Permission::*;
+        let flags = [
+            (DeleteFiles, self.allow_delete_files.unwrap_or(trusted)),
+            (Exec, self.allow_exec.unwrap_or(trusted)),
+            (
+                GlobalSkillInstall,
+                self.allow_global_skill_install.unwrap_or(trusted),
+            ),
+            (UrlSkillInstall, self.allow_url_skill_install),
+            (LocalPathSkillInstall, self.allow_local_path_skill_install),
+            (EnvReveal, self.allow_env_reveal),
+            (DeviceFsBrowse, self.allow_device_fs_browse.unwrap_or(true)),
+        ];
+        flags
+            .into_iter()
+            .filter_map(|(permission, on)| on.then_some(permission))
+            .collect()
     }
 }
 
@@ -70,8 +123,16 @@ pub struct Policy {
     pub workspace_root: PathBuf,
     /// Where projects may live, the workspace root included. Symlinks are not resolved.
     pub project_roots: Vec<PathBuf>,
+    pub allow_external_documents: bool,
+    pub max_upload_bytes: Option<u64>,
+    permissions: Vec<Permission>,
     allowed_methods: Vec<String>,
     allowed_agents: Vec<String>,
+    /// The workspace roots of every tenant, none of which may become a project.
+    device_roots: Vec<PathBuf>,
+    /// The daemon's config file and data directory.
+    own_paths: Vec<PathBuf>,
+    deny_list: DenyList,
 }
 
 impl Policy {
@@ -80,25 +141,42 @@ impl Policy {
             .workspace_root
             .as_ref()
             .unwrap_or(&config.workspace_root);
-        Self::new(&server.policy, root, Approvals::Ask)
+        Self::new(
+            config,
+            &server.policy,
+            root,
+            Approvals::Ask,
+            server.trust_local,
+        )
     }
 
     /// The policy of the tenant `local`.
     pub fn for_owner(config: &Config) -> Self {
+        let written = &config.local.policy;
         let mut policy = Self::new(
-            &config.local.policy,
+            config,
+            written,
             &config.workspace_root,
             Approvals::Owner,
+            true,
         );
         policy.project_roots.push(config.local_root());
         policy
     }
 
-    fn new(written: &PolicyConfig, workspace_root: &Path, approvals: Approvals) -> Self {
+    fn new(
+        config: &Config,
+        written: &PolicyConfig,
+        workspace_root: &Path,
+        approvals: Approvals,
+        trusted: bool,
+    ) -> Self {
         let more_roots = written
             .allowed_project_roots
             .iter()
             .map(|root| root.to_path_buf());
+        let servers = config.servers.iter();
+        let device_roots = servers.filter_map(|server| server.workspace_root.as_deref());
         Self {
             approvals: written.approvals.unwrap_or(approvals),
             approval_timeout: written
@@ -110,7 +188,27 @@ impl Policy {
             project_roots: more_roots.chain([workspace_root.to_path_buf()]).collect(),
             allowed_methods: written.allowed_methods.clone(),
             allowed_agents: written.allowed_agents.clone(),
+            allow_external_documents: written.allow_external_documents,
+            max_upload_bytes: written.max_upload_bytes,
+            permissions: written.permissions(trusted),
+            device_roots: device_roots
+                .chain([&*config.workspace_root])
+                .map(Path::to_path_buf)
+                .collect(),
+            own_paths: vec![config.path.clone(), config.data_dir.to_path_buf()],
+            deny_list: DenyList::new(written.deny_path_patterns.clone()),
         }
+    }
+
+    pub fn allows(&self, permission: Permission) -> bool {
+        self.permissions.contains(&permission)
+    }
+
+    pub fn require(&self, permission: Permission, what: impl std::fmt::Display) -> Result<()> {
+        if self.allows(permission) {
+            return Ok(());
+        }
+        Err(denied(what, permission.flag()))
     }
 
     pub fn check_method(&self, method: &str) -> Result<()> {
@@ -142,4 +240,33 @@ pub fn denied(what: impl std::fmt::Display, flag: &str) -> Error {
     Code::PolicyDenied.because(format!(
         "the device's policy does not allow {what} (see `{flag}`)"
     ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The policy of a server with these settings, on a device that lives in `directory`.
+    pub(super) fn policy(directory: &Path, settings: &str) -> Policy {
+        let text = format!(
+            "data_dir = 'data'\nworkspace_root = 'projects'\n[[servers]]\nname = 'a'\nurl = 'wss://a'\n{settings}"
+        );
+        let config = Config::parse(&text, &directory.join("config.toml")).unwrap();
+        Policy::for_server(&config, &config.servers[0])
+    }
+
+    #[test]
+    fn a_written_flag_outranks_the_preset() {
+        use Permission::*;
+        let granted = |settings| policy(Path::new("/device"), settings).permissions;
+        assert_eq!(granted(""), [DeviceFsBrowse]);
+        assert_eq!(
+            granted("trust_local = true"),
+            [DeleteFiles, Exec, GlobalSkillInstall, DeviceFsBrowse]
+        );
+        assert_eq!(
+            granted("trust_local = true\npolicy = { allow_exec = false, allow_env_reveal = true }"),
+            [DeleteFiles, GlobalSkillInstall, EnvReveal, DeviceFsBrowse]
+        );
+    }
 }

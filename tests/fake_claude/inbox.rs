@@ -177,6 +177,7 @@ fn enqueue(agent: &Agent, message: &Value) {
             state.queue.push_back(work);
         }
     });
+    agent.launch.note(Kind::Queued, "", Value::Null);
 }
 
 fn control(agent: &Agent, request: &Value) -> Option<Value> {

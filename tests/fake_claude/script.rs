@@ -137,6 +137,8 @@ pub enum Kind {
     Launch,
     /// A control request's subtype, and the request.
     Control,
+    /// Input that was read, and now waits for its turn or for a tool result.
+    Queued,
     /// Input that reached the model, and `{joined}`: whether it joined a running turn.
     Prompt,
     /// Input that was only added to the conversation.

@@ -197,6 +197,12 @@ impl Claude {
             .collect()
     }
 
+    /// Waits for the first [`Step::Shell`], and gives the pids of the agent and of its shell.
+    pub async fn shell(&self) -> [u32; 2] {
+        let entry = until_some("a shell", || self.entries(Kind::Shell).into_iter().next()).await;
+        [entry.pid, serde_json::from_value(entry.data).unwrap()]
+    }
+
     /// Waits until the fake has passed this [`mark`].
     pub async fn reached(&self, name: &str) -> Entry {
         let probe = || {

@@ -32,6 +32,15 @@ pub fn inspect<T>(pid: u32, read: impl FnOnce(&Process) -> T) -> Option<T> {
     system.process(pid).map(read)
 }
 
+/// A number from Linux's `/proc/PID/status`.
+pub fn status_field(pid: u32, name: &str) -> Option<u64> {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+    let value = status
+        .lines()
+        .find_map(|line| line.strip_prefix(name)?.strip_prefix(':'))?;
+    value.split_whitespace().next()?.parse().ok()
+}
+
 pub fn is_alive(pid: u32) -> bool {
     inspect(pid, |process| {
         !matches!(
@@ -42,14 +51,20 @@ pub fn is_alive(pid: u32) -> bool {
     .unwrap_or(false)
 }
 
-/// Kills whatever works inside a rig's private directory, orphans included.
-pub fn kill_all_inside(directory: &Path) {
+/// Whatever works inside a rig's private directory, orphans included.
+pub fn all_inside(directory: &Path) -> Vec<u32> {
     let mut system = System::new().unwrap();
     let wanted = ProcessRefreshKind::nothing().with_cwd(UpdateKind::Always);
     system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted.without_tasks());
-    for (pid, process) in system.processes() {
-        if process.cwd().is_some_and(|cwd| cwd.starts_with(directory)) {
-            signal(pid.as_u32(), Signal::KILL);
-        }
+    let inside = system
+        .processes()
+        .values()
+        .filter(|process| process.cwd().is_some_and(|cwd| cwd.starts_with(directory)));
+    inside.map(|process| process.pid().as_u32()).collect()
+}
+
+pub fn kill_all_inside(directory: &Path) {
+    for pid in all_inside(directory) {
+        signal(pid, Signal::KILL);
     }
 }

@@ -27,6 +27,8 @@ pub struct Record {
     pub ends: HashMap<(String, String), Value>,
     /// The count of `stream.event` frames, repeats included.
     pub deliveries: usize,
+    pub pings: usize,
+    pub largest_frame: usize,
     pub violations: Vec<String>,
 }
 

@@ -8,8 +8,10 @@ use std::net::SocketAddr;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
+use std::sync::Arc;
 
 use rustix::process::Signal;
+use rustls::crypto::CryptoProvider;
 use tempfile::TempDir;
 use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpSocket, TcpStream};
@@ -284,6 +286,19 @@ impl Rig {
         .await;
     }
 
+    /// The most memory that the daemon has ever held. Only Linux tells.
+    pub fn peak_memory_bytes(&self) -> Option<u64> {
+        process::status_field(self.pid(), "VmHWM").map(|kib| kib * 1024)
+    }
+
+    /// The size of the files at the top of the data directory.
+    pub fn data_bytes(&self) -> u64 {
+        let files = fs::read_dir(&self.data_dir).unwrap();
+        files
+            .filter_map(|file| Some(file.ok()?.metadata().ok()?.len()))
+            .sum()
+    }
+
     // Commands and HTTP
 
     /// Any program, in the rig's directory and environment.
@@ -383,8 +398,9 @@ pub fn http_client() -> reqwest::Client {
     deprecated,
     reason = "ring is the provider that this crate is built with"
 )]
-pub fn install_tls_provider() {
+pub fn install_tls_provider() -> Arc<CryptoProvider> {
     let _ = rustls::crypto::ring::default_provider().install_default();
+    Arc::clone(CryptoProvider::get_default().unwrap())
 }
 
 fn merge(into: &mut Table, keys: Table) {

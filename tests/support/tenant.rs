@@ -320,6 +320,7 @@ impl Tenant {
                     _ = is_reading.changed() => {}
                     frame = stream.next(), if !paused => match frame {
                         Some(Ok(Message::Text(text))) => self.receive(&link, &text),
+                        Some(Ok(Message::Ping(_))) => self.state.lock().record.pings += 1,
                         Some(Ok(_)) => {}
                         Some(Err(_)) | None => return,
                     }
@@ -340,6 +341,7 @@ impl Tenant {
     fn receive(&self, link: &Link, frame: &str) {
         let mut message: Value = serde_json::from_str(frame).unwrap_or_default();
         let mut state = self.state.lock();
+        state.record.largest_frame = state.record.largest_frame.max(frame.len());
         if frame.len() > MAX_FRAME_BYTES || message["jsonrpc"] != "2.0" {
             let violation = format!("a bad frame of {} bytes: {frame:.200}", frame.len());
             return state.record.violations.push(violation);

@@ -1,0 +1,11 @@
+//! Steering a session: joining a turn, context, models, compression, approvals and policy.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod approvals;
+mod compress;
+mod context;
+mod discovery;
+mod models;
+mod unsolicited;

@@ -1,6 +1,8 @@
 //! The adapter interface, discovery, and one module for each agent runtime.
 
 mod claude;
+mod codex;
+mod command;
 mod conversation;
 mod discovery;
 mod echo;
@@ -11,6 +13,7 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
+pub use codex::hook::relay as relay_codex_hook;
 pub use conversation::*;
 pub use discovery::{Agent, Agents};
 pub use handle::{Conversation, Ending};
@@ -33,6 +36,8 @@ fn runtime(config: &AgentConfig) -> Option<Arc<dyn Runtime>> {
     let config = config.clone();
     Some(match config.kind {
         AgentKind::ClaudeCode => Arc::new(claude::Claude::new(config)),
+        AgentKind::Codex => Arc::new(codex::Codex::new(config)),
+        AgentKind::Command => Arc::new(command::PlainCommand::new(config)),
         AgentKind::Echo => Arc::new(echo::Echo::new(config)),
         _ => return None,
     })

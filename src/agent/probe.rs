@@ -78,16 +78,19 @@ pub(super) fn home(program: &Spec) -> PathBuf {
         .unwrap_or_default()
 }
 
+/// Hands the command back if its program exists, or says how to mend that.
+pub(super) async fn find(command: Spec) -> Result<Spec, String> {
+    let name = command.program.display().to_string();
+    let found = tokio::task::spawn_blocking(move || command.locate().map(|_| command)).await;
+    found.ok().flatten().ok_or_else(|| {
+        format!("{name} was not found: install it, or set its `command` in [[agents]]")
+    })
+}
+
 /// Runs a short command of the agent's. A failure is the reason why the agent is unavailable.
 pub(super) async fn run(scope: &Scope, command: Spec) -> Result<Captured, String> {
     let name = command.program.display().to_string();
-    let command = tokio::task::spawn_blocking(move || command.locate().map(|_| command))
-        .await
-        .ok()
-        .flatten();
-    let command = command.ok_or_else(|| {
-        format!("{name} was not found: install it, or set its `command` in [[agents]]")
-    })?;
+    let command = find(command).await?;
     let output = scope
         .run(&command, COMMAND_LIMITS)
         .await

@@ -47,6 +47,9 @@ impl Format for Responses {
         }
         if let Some((name, arguments)) = &reply.call {
             let mut item = json!({"call_id": fresh_id("call"), "name": name});
+            if let Some((namespace, name)) = name.split_once('.') {
+                (item["namespace"], item["name"]) = (json!(namespace), json!(name));
+            }
             // Tools such as `apply_patch` take free text in place of an object.
             let (kind, field, input) = match arguments {
                 Value::String(text) => ("custom_tool_call", "input", text.clone()),

@@ -6,7 +6,6 @@ pub fn setup(model_url: &str) -> Setup {
     let config = format!(
         r#"
 model = "gpt-5.5"
-model_provider = "scripted"
 
 [model_providers.scripted]
 name = "scripted"
@@ -20,7 +19,7 @@ stream_max_retries = 0
     Setup {
         id: "codex",
         program: "codex",
-        entry: json!({"id": "codex", "kind": "codex"}),
+        entry: json!({"id": "codex", "kind": "codex", "args": ["-c", "model_provider=scripted"]}),
         env: vec![("SCRIPTED_API_KEY", DUMMY_KEY.into())],
         files: vec![(".codex/config.toml", config)],
         shell: |command| Reply::call("exec_command", json!({"cmd": command})),

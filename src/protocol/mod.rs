@@ -6,6 +6,7 @@ pub mod fit;
 pub mod hook;
 mod ids;
 pub mod link;
+pub mod owner;
 pub mod params;
 pub mod project;
 pub mod session;

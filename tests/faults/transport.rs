@@ -45,7 +45,7 @@ async fn put_behind_tls(rig: &mut Rig, tenant: &Tenant, certified_name: &str) ->
     let mut leaf = CertificateParams::new([certified_name.to_owned()]).unwrap();
     // macOS refuses a server certificate that lasts years or does not state its purpose.
     leaf.extended_key_usages = vec![rcgen::ExtendedKeyUsagePurpose::ServerAuth];
-    let year = jiff::ZonedDateTime::now().year().into();
+    let year = i32::from(jiff::ZonedDateTime::now().year());
     leaf.not_before = rcgen::date_time_ymd(year - 1, 12, 30);
     leaf.not_after = rcgen::date_time_ymd(year + 1, 1, 2);
     let chain = vec![leaf.signed_by(&key, &authority).unwrap().der().clone()];

@@ -1,29 +1,19 @@
 //! Claude Code, through its stream-json protocol: one warm process for each session.
 
+mod background;
+mod command_line;
 mod driver;
 mod wire;
 
 use futures_util::future::BoxFuture;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{Access, AgentError, Launch, Port, Probe, Runtime, SkillDirs, Traits, probe};
+use super::{AgentError, Launch, Port, Probe, Runtime, SkillDirs, Traits, probe};
 use crate::config::AgentConfig;
 use crate::process::{Line, Scope, Spec};
-use crate::protocol::discovery::{Capabilities, DEFAULT_MODEL, Model};
+use crate::protocol::discovery::{Capabilities, Model};
 use crate::protocol::hook::HookType;
-
-const STREAM_JSON: [&str; 6] = [
-    "-p",
-    "--input-format",
-    "stream-json",
-    "--output-format",
-    "stream-json",
-    "--verbose",
-];
-
-/// Plan mode does not stop writes, so a read-only turn gets only these.
-const READ_ONLY_TOOLS: [&str; 3] = ["Read", "Grep", "Glob"];
 
 pub struct Claude {
     config: AgentConfig,
@@ -69,13 +59,16 @@ impl Claude {
         if self.config.models.is_some() {
             return Ok(Vec::new());
         }
-        let mut child = scope.spawn(&program.args(STREAM_JSON).cwd("/"))?;
+        let mut child = scope.spawn(&program.args(command_line::STREAM_JSON).cwd("/"))?;
         child.write_line(wire::control("models", &json!({"subtype": "initialize"})));
         loop {
             let Line::Text(line) = child.next_line().await? else {
                 continue;
             };
-            let Some(reply) = wire::Message::parse(&line).and_then(|message| message.response)
+            let Ok(wire::Message {
+                response: Some(reply),
+                ..
+            }) = serde_json::from_str(&line)
             else {
                 continue;
             };
@@ -92,68 +85,6 @@ impl Claude {
             }
             return Ok(models);
         }
-    }
-
-    fn command(&self, launch: &Launch, native_id: &str) -> Spec {
-        let mut flags = vec![
-            format!(
-                "--{}",
-                if launch.resume.is_some() {
-                    "resume"
-                } else {
-                    "session-id"
-                }
-            ),
-            native_id.into(),
-        ];
-        if launch.model != DEFAULT_MODEL {
-            flags.extend(["--model".into(), launch.model.clone()]);
-        }
-        if launch.access == Access::AskAll {
-            flags.extend([
-                "--settings".into(),
-                json!({"permissions": {"ask": ["*"]}}).to_string(),
-            ]);
-        }
-        let mut tools = launch.options.allowed_tools.clone();
-        if launch.access == Access::ReadOnly {
-            let permitted =
-                |tool: &String| tools.as_ref().is_none_or(|allowed| allowed.contains(tool));
-            tools = Some(
-                READ_ONLY_TOOLS
-                    .map(String::from)
-                    .into_iter()
-                    .filter(permitted)
-                    .collect(),
-            );
-        }
-        // `--allowedTools` would skip approval, and so widen the policy. `--tools` only narrows.
-        flags.extend(tools.map(|tools| format!("--tools={}", tools.join(","))));
-        let thinking = match &launch.options.thinking {
-            Some(Value::Bool(false)) => Some("0".into()),
-            Some(Value::Number(budget)) => Some(budget.to_string()),
-            Some(Value::String(level)) if level == "off" => Some("0".into()),
-            Some(Value::String(level))
-                if ["low", "medium", "high", "xhigh", "max"].contains(&level.as_str()) =>
-            {
-                flags.push(format!("--effort={level}"));
-                None
-            }
-            _ => None,
-        };
-        launch
-            .program(&self.config)
-            .args(STREAM_JSON)
-            .args([
-                "--include-partial-messages",
-                "--permission-prompt-tool",
-                "stdio",
-                "--permission-mode",
-                "manual",
-            ])
-            .args(["--thinking-display", "summarized"])
-            .args(flags)
-            .envs(thinking.map(|budget| ("MAX_THINKING_TOKENS", budget)))
     }
 }
 
@@ -200,14 +131,8 @@ impl Runtime for Claude {
 
     fn converse(&self, launch: Launch, port: Port) -> BoxFuture<'_, Result<(), AgentError>> {
         Box::pin(async move {
-            let native_id = launch
-                .resume
-                .clone()
-                .unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
-            let child = launch.scope.spawn(&self.command(&launch, &native_id))?;
-            driver::Driver::new(child, port, native_id, &launch)
-                .run()
-                .await
+            let driver = driver::Driver::start(launch.program(&self.config), &launch)?;
+            driver.run(port).await
         })
     }
 }

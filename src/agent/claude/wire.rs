@@ -3,6 +3,7 @@
 //! Each line is read into one flat struct, in one pass; a tagged enum would buffer it first.
 
 use serde::Deserialize;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::agent::{Effect, InputId, Question, ToolRequest};
@@ -27,7 +28,7 @@ pub enum Kind {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Message {
+pub struct Message<'a> {
     #[serde(rename = "type")]
     pub kind: Kind,
     pub subtype: Option<String>,
@@ -39,37 +40,40 @@ pub struct Message {
     pub abandoned_blocks: Option<serde::de::IgnoredAny>,
 
     pub message: Option<Content>,
-    pub is_api_error_message: bool,
+    pub is_api_error_message: Option<bool>,
+    /// A tool's result as data. It repeats the whole output, so it is not copied.
+    #[serde(borrow)]
+    pub tool_use_result: Option<&'a RawValue>,
 
     pub command_uuid: Option<InputId>,
     pub state: Option<String>,
+    /// Set on an input that one of the CLI's own timers made.
+    pub wakeup_source: Option<String>,
 
     pub request_id: Option<String>,
     pub request: Option<ControlRequest>,
     pub response: Option<ControlResponse>,
 
     pub task_id: Option<String>,
+    pub status: Value,
     pub compact_metadata: Value,
     pub error_status: Option<u16>,
-    pub error: Value,
+    pub attempt: Option<u32>,
 
-    pub is_error: bool,
+    pub is_error: Option<bool>,
     pub terminal_reason: Option<String>,
     pub startup_failure_reason: Option<String>,
     pub result: Option<String>,
-    pub errors: Vec<Value>,
-    pub user_message_uuids: Vec<InputId>,
+    pub errors: Value,
+    pub user_message_uuids: Option<Vec<InputId>>,
     pub usage: Option<TokenCounts>,
 }
 
-impl Message {
-    pub fn parse(line: &str) -> Option<Self> {
-        serde_json::from_str(&crate::rpc::well_formed(line)).ok()
-    }
-
+impl Message<'_> {
     /// The cause of a failed `result`.
     pub fn failure(&self) -> String {
-        let errors: Vec<_> = self.errors.iter().filter_map(Value::as_str).collect();
+        let errors = self.errors.as_array().into_iter().flatten();
+        let errors: Vec<_> = errors.filter_map(Value::as_str).collect();
         let causes = [
             self.result.clone(),
             Some(errors.join("; ")),
@@ -141,23 +145,22 @@ pub fn blocks(content: Value) -> impl Iterator<Item = Block> {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct TokenCounts {
-    input_tokens: u64,
+    input_tokens: Option<u64>,
     cache_read_input_tokens: Option<u64>,
     cache_creation_input_tokens: Option<u64>,
-    output_tokens: u64,
+    output_tokens: Option<u64>,
 }
 
 impl From<&TokenCounts> for Usage {
     fn from(counts: &TokenCounts) -> Self {
-        let cached = [
+        let input = [
+            counts.input_tokens,
             counts.cache_read_input_tokens,
             counts.cache_creation_input_tokens,
-        ]
-        .into_iter()
-        .flatten();
+        ];
         Self {
-            input_tokens: cached.fold(counts.input_tokens, u64::saturating_add),
-            output_tokens: counts.output_tokens,
+            input_tokens: input.into_iter().flatten().fold(0, u64::saturating_add),
+            output_tokens: counts.output_tokens.unwrap_or_default(),
         }
     }
 }
@@ -230,5 +233,6 @@ pub fn control_reply(id: &str, outcome: Result<Value, &str>) -> String {
 
 /// With `literal`, a leading `/` runs no command and an `@path` inlines no file.
 pub fn user(id: &InputId, text: &str, literal: bool) -> String {
-    json!({"type": "user", "uuid": id, "client_composed": literal, "message": {"role": "user", "content": text}}).to_string()
+    let message = json!({"role": "user", "content": text});
+    json!({"type": "user", "uuid": id, "client_composed": literal, "message": message}).to_string()
 }

@@ -41,6 +41,7 @@ pub struct Rig {
     pub config: Table,
     /// The whole environment. `PATH` starts with `bin` under [`Self::root`].
     pub env: BTreeMap<String, OsString>,
+    pub binary: PathBuf,
     pub claude: Claude,
     pub root: PathBuf,
     pub home: PathBuf,
@@ -119,6 +120,7 @@ impl Rig {
                 ("PATH".into(), path.into()),
             ]
             .into(),
+            binary: env!("CARGO_BIN_EXE_phonond").into(),
             claude: Claude::at_home(&home),
             config_file: root.join("phonond.toml"),
             root,
@@ -316,7 +318,7 @@ impl Rig {
     /// `phonond --config FILE args...`, not yet started.
     pub fn command(&self, args: &[&str]) -> Command {
         self.write_config();
-        let mut command = self.program(env!("CARGO_BIN_EXE_phonond"));
+        let mut command = self.program(&self.binary);
         command.arg("--config").arg(&self.config_file).args(args);
         command
     }

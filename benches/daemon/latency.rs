@@ -1,0 +1,84 @@
+//! How long the daemon keeps anyone waiting.
+
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use serde_json::json;
+
+use crate::real::{Cli, RealAgent, Reply};
+use crate::report::{Report, percentile};
+use crate::stage::Stage;
+use crate::support::claude::{prompt, say};
+use crate::support::rig::Rig;
+use crate::support::script::Step;
+
+pub async fn start(report: &mut Report) {
+    let mut stage = Stage::new().await;
+    let mut waits = Vec::new();
+    for _ in 0..report.scaled(25) {
+        waits.push(stage.relaunch().await);
+    }
+    report.time(
+        "launch to connect.hello, median",
+        percentile(&mut waits, 50),
+    );
+    stage.tenant.call("discovery.list", json!({})).await;
+    tokio::time::sleep(Duration::from_secs(1)).await;
+    report.figure("idle memory", stage.memory_mib(), "MiB");
+}
+
+/// Four sessions, each at 100 events a second.
+pub async fn paced(report: &mut Report) {
+    let stage = Stage::new().await;
+    let sessions = stage.warm_sessions(4).await;
+    stage
+        .tenant
+        .counts(|counts| counts.delays = Some(Vec::new()));
+    let calls = Step::Reads {
+        count: report.scaled(500),
+        output_bytes: 200,
+        gap_ms: 20,
+    };
+    join_all(
+        sessions
+            .iter()
+            .map(async |session| stage.send(session, [calls.clone()]).await.completed().await),
+    )
+    .await;
+    let mut delays = stage.tenant.counts(|counts| counts.delays.take().unwrap());
+    report.time(
+        "agent's write to server, median",
+        percentile(&mut delays, 50),
+    );
+    report.time(
+        "agent's write to server, 99th percentile",
+        percentile(&mut delays, 99),
+    );
+}
+
+pub async fn follow_up(report: &mut Report) {
+    let wait = median_wait_for_text(&Stage::new().await, report.scaled(200), || {
+        prompt([say("Yes.")])
+    })
+    .await;
+    report.time("send to first text on the fake agent, median", wait);
+}
+
+pub async fn real_follow_up(report: &mut Report) {
+    let (claude, mut rig) = (RealAgent::start(Cli::ClaudeCode).await, Rig::new());
+    claude.join(&mut rig);
+    let cue = || claude.model.script([Reply::say("Yes.")]).to_string();
+    let wait = median_wait_for_text(&Stage::on(rig).await, report.scaled(25), cue).await;
+    report.time("send to first text on real Claude Code, median", wait);
+}
+
+async fn median_wait_for_text(stage: &Stage, turns: usize, input: impl Fn() -> String) -> Duration {
+    let (session, mut waits) = (stage.session().await, Vec::new());
+    for _ in 0..=turns {
+        let mut turn = stage.send_text(&session, &input()).await;
+        waits.push(turn.first_text().await - turn.sent);
+        turn.completed().await;
+    }
+    // The first turn also launches the agent.
+    percentile(&mut waits[1..], 50)
+}

@@ -1,0 +1,140 @@
+//! A daemon with its tenant, and the gauges on it.
+
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+use sysinfo::Process;
+use tokio::sync::watch;
+use toml::toml;
+
+use crate::support::claude::{AGENT, prompt, say};
+use crate::support::rig::Rig;
+use crate::support::script::Step;
+use crate::support::{process, session::text};
+use crate::tenant::{Progress, Tenant};
+
+/// No part has a turn that takes nearly as long.
+const TURN_DEADLINE: Duration = Duration::from_secs(600);
+
+pub struct Stage {
+    pub rig: Rig,
+    pub tenant: Tenant,
+}
+
+pub struct Turn {
+    pub sent: Instant,
+    progress: watch::Receiver<Progress>,
+}
+
+impl Stage {
+    pub async fn new() -> Self {
+        Self::on(Rig::new()).await
+    }
+
+    pub async fn on(mut rig: Rig) -> Self {
+        if let Some(binary) = std::env::var_os("PHONOND") {
+            rig.binary = std::path::absolute(binary).unwrap();
+        }
+        let tenant = Tenant::listen().await;
+        let url = format!("ws://{}", tenant.address);
+        rig.configure_server("bench", toml! { url = url device_key = "bench" });
+        rig.launch();
+        tenant
+            .call("project.create", json!({"name": "bench", "git": false}))
+            .await;
+        Self { rig, tenant }
+    }
+
+    /// Stops the daemon and gives the time from its next launch to its hello.
+    pub async fn relaunch(&mut self) -> Duration {
+        self.rig.stop().await;
+        self.tenant.cut();
+        let began = Instant::now();
+        self.rig.launch();
+        self.tenant.connected().await.greeted - began
+    }
+
+    pub async fn session(&self) -> String {
+        let project = self.rig.workspace.join("bench");
+        let params =
+            json!({"project": project, "agent": AGENT, "model": "default", "verbosity": "tools"});
+        text(&self.tenant.call("session.create", params).await["sessionId"])
+    }
+
+    /// Sessions whose agents have run a turn already.
+    pub async fn warm_sessions(&self, count: usize) -> Vec<String> {
+        let mut sessions = Vec::new();
+        for _ in 0..count {
+            let session = self.session().await;
+            self.send(&session, [say("Ready.")]).await.completed().await;
+            sessions.push(session);
+        }
+        sessions
+    }
+
+    pub async fn send(&self, session: &str, steps: impl Into<Vec<Step>>) -> Turn {
+        self.send_text(session, &prompt(steps)).await
+    }
+
+    pub async fn send_text(&self, session: &str, input: &str) -> Turn {
+        let ((id, progress), sent) = (self.tenant.expect_turn(), Instant::now());
+        self.tenant
+            .call(
+                "session.send",
+                json!({"sessionId": session, "input": input, "turnId": id}),
+            )
+            .await;
+        Turn { sent, progress }
+    }
+
+    /// Returns once the daemon has read every ack so far.
+    pub async fn sync(&self) {
+        self.tenant.call("session.list", json!({"limit": 1})).await;
+    }
+
+    pub fn gauge<T>(&self, read: impl FnOnce(&Process) -> T) -> T {
+        process::inspect(self.rig.pid(), read).expect("the daemon is running")
+    }
+
+    /// The tasks that are alive in the daemon's runtime.
+    pub async fn tasks(&self) -> f64 {
+        let response = self.rig.http("GET", "/metrics").await.send().await;
+        let metrics = response.unwrap().text().await.unwrap();
+        let gauge = metrics
+            .lines()
+            .find_map(|line| line.strip_prefix("phonond_tasks "));
+        gauge.expect("a gauge of tasks").parse().unwrap()
+    }
+
+    pub fn cpu(&self) -> Duration {
+        Duration::from_millis(self.gauge(Process::accumulated_cpu_time))
+    }
+
+    pub fn memory_mib(&self) -> f64 {
+        self.gauge(Process::memory) as f64 / f64::from(1 << 20)
+    }
+}
+
+impl Turn {
+    pub async fn first_text(&mut self) -> Instant {
+        self.until(|progress| progress.first_text).await
+    }
+
+    pub async fn ended_as(&mut self, wanted: &str) -> Instant {
+        let (at, status) = self.until(|progress| progress.end.clone()).await;
+        assert_eq!(status, wanted);
+        at
+    }
+
+    pub async fn completed(mut self) {
+        self.ended_as("completed").await;
+    }
+
+    async fn until<T>(&mut self, read: impl Fn(&Progress) -> Option<T>) -> T {
+        let reached = self.progress.wait_for(|progress| read(progress).is_some());
+        let progress = tokio::time::timeout(TURN_DEADLINE, reached)
+            .await
+            .expect("the turn is stuck");
+        read(&progress.expect("the turn ended without that")).unwrap()
+    }
+}

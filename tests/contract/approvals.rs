@@ -18,6 +18,7 @@ pub const SCENARIOS: &[Scenario] = scenarios![
     a_file_is_written_only_if_approved: "pre_file_write",
     a_fetch_asks_with_its_url: "pre_network",
     ask_all_catches_a_tool_that_only_reads: "pre_tool",
+    agent_config_narrows_the_tools_and_the_thinking,
 ];
 
 async fn a_command_waits_for_its_approval(bench: &mut Bench) {
@@ -140,4 +141,22 @@ async fn ask_all_catches_a_tool_that_only_reads(bench: &mut Bench) {
     completed(&chat.play(&script).await).await;
     assert_eq!(chat.hooks().pop().unwrap()["hookType"], "pre_tool");
     assert!(!script.last_request().mentions(&secret));
+}
+
+async fn agent_config_narrows_the_tools_and_the_thinking(bench: &mut Bench) {
+    let cli = bench.agent.cli;
+    let Some(effort) = dialect::effort_in_request(cli) else {
+        return;
+    };
+    let config = json!({"agentConfig": {"allowedTools": ["Bash"], "thinking": "low"}});
+    let chat = bench.chat_with(config).await;
+    let write = dialect::write_file(cli, &chat.directory.join("new"), "hello");
+    let script = bench.script([write, bench.agent.shell(&chat.folder_to_remove("old"))]);
+    completed(&chat.play(&script).await).await;
+    assert!(!chat.has("new") && !chat.has("old"));
+    assert_eq!(chat.hooks().len(), 1, "an allowed tool still asks");
+    assert_eq!(
+        script.last_request().body.pointer(effort),
+        Some(&json!("low"))
+    );
 }

@@ -45,9 +45,31 @@ pub fn fetch(cli: Cli, url: &str) -> Reply {
     }
 }
 
+/// A call of the CLI's own ask-the-user tool, if its adapter passes one on.
+pub fn ask_user(cli: Cli, question: &str, labels: [&str; 2]) -> Option<Reply> {
+    let options = labels.map(|label| json!({"label": label, "description": "One choice."}));
+    let mut asked = json!({"question": question, "header": "Choice", "options": options});
+    let (tool, key, value) = match cli {
+        Cli::ClaudeCode => ("AskUserQuestion", "multiSelect", json!(false)),
+        Cli::Codex => ("request_user_input", "id", json!("choice")),
+        _ => return None,
+    };
+    asked[key] = value;
+    Some(Reply::call(tool, json!({"questions": [asked]})))
+}
+
 /// Whether an approval can change a call's arguments, and tell the model why it was refused.
 pub fn takes_full_verdicts(cli: Cli) -> bool {
     matches!(cli, Cli::ClaudeCode | Cli::Codex)
+}
+
+/// Where a model request holds the effort, for the CLIs that take `allowedTools` and `thinking`.
+pub fn effort_in_request(cli: Cli) -> Option<&'static str> {
+    match cli {
+        Cli::ClaudeCode => Some("/output_config/effort"),
+        Cli::Codex => Some("/reasoning/effort"),
+        _ => None,
+    }
 }
 
 /// How many turns a conversation needs before the CLI will compact it.

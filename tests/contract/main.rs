@@ -20,9 +20,12 @@ mod approvals;
 mod bench;
 mod claude;
 mod codex;
+mod command;
 mod dialect;
 mod memory;
 mod openclaw;
+mod questions;
+mod runs;
 mod skills;
 mod turns;
 
@@ -32,6 +35,8 @@ use scenario::Scenario;
 const SHARED: &[&[Scenario]] = &[
     turns::SCENARIOS,
     approvals::SCENARIOS,
+    questions::SCENARIOS,
+    runs::SCENARIOS,
     skills::SCENARIOS,
     memory::SCENARIOS,
 ];

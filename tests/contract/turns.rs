@@ -14,6 +14,7 @@ pub const SCENARIOS: &[Scenario] = scenarios![
     a_prompt_that_looks_like_a_command_reaches_the_model,
     an_interrupt_stops_the_text_and_the_session_goes_on: "interrupt",
     an_interrupt_stops_a_running_command: "interrupt",
+    an_interrupt_right_after_the_send_ends_the_turn: "interrupt",
     an_injected_input_joins_the_running_turn: "injectMidTurn",
     an_injected_input_outlives_an_interrupt: "injectMidTurn",
     a_model_switch_holds_from_the_next_turn: "modelSwitch",
@@ -133,6 +134,17 @@ async fn an_interrupt_stops_a_running_command(bench: &mut Bench) {
     assert_eq!(turn.end().await["status"], "interrupted");
     until("the command to end", || !chat.is_locked("held")).await;
     bench.next_request(&chat).await;
+}
+
+async fn an_interrupt_right_after_the_send_ends_the_turn(bench: &mut Bench) {
+    let chat = bench.chat().await;
+    for _process in ["starting", "warm"] {
+        let script = bench.script([Reply::say(OPENING).held_by(&Gate::default())]);
+        let turn = chat.play(&script).await;
+        chat.call("session.interrupt", json!({})).await;
+        assert_eq!(turn.end().await["status"], "interrupted");
+        bench.next_request(&chat).await;
+    }
 }
 
 async fn an_injected_input_joins_the_running_turn(bench: &mut Bench) {

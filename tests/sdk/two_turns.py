@@ -7,7 +7,7 @@ import sys
 from agent_phonon import PhononServer
 
 
-async def main(prompts):
+async def main(prompts: list[str]) -> None:
     devices = asyncio.Queue()
     server = PhononServer()
     server.on_device(devices.put)

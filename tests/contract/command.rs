@@ -1,11 +1,8 @@
 //! The adapter for plain commands, with shell scripts as the agents.
 
-#[path = "../support/mod.rs"]
-mod support;
-
 use std::fs;
 
-use support::prelude::*;
+use crate::support::prelude::*;
 
 async fn start(script: &str) -> (Rig, Session) {
     let mut rig = Rig::new();

@@ -1,13 +1,19 @@
 #![cfg_attr(not(test), warn(clippy::unwrap_used, clippy::expect_used))]
 
 mod agent;
+mod cli;
 mod config;
+mod observe;
 mod policy;
 mod process;
 mod protocol;
 mod rpc;
+mod service;
+mod terminal;
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    cli::main()
+}
 
 /// Property tests run the same cases every time, and leave no files behind.
 #[cfg(test)]

@@ -16,7 +16,7 @@ use crate::config::{Config, Seconds, ServerConfig, UserPath, any_case};
 use crate::protocol::{AgentId, Code, Error, Result};
 
 /// Who decides whether a tool call runs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Approvals {
     /// The server, for calls that the agent would ask a person about.

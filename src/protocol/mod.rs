@@ -1,5 +1,6 @@
 //! Wire types and error codes of protocol `0.1.0`. Nothing here does I/O.
 
+pub mod audit;
 pub mod discovery;
 mod error;
 pub mod fit;

@@ -1,0 +1,72 @@
+//! Reads a session's transcript as it grows.
+
+use bytes::BytesMut;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Api, Failure, Result};
+
+pub struct Follower {
+    response: reqwest::Response,
+    unread: BytesMut,
+    /// How much of `unread` is known to hold no newline.
+    searched: usize,
+    /// The name of the event whose data comes next.
+    event: Vec<u8>,
+}
+
+#[derive(Deserialize)]
+struct StreamError {
+    message: String,
+}
+
+impl Follower {
+    pub async fn open(api: &Api, session: &str, after: Option<i64>) -> Result<Self> {
+        let after = after.map(|pos| pos.to_string());
+        let mut query = vec![("sessionId", session)];
+        query.extend(after.as_deref().map(|pos| ("after", pos)));
+        Ok(Self {
+            response: api.stream(&["sessions", "stream"], &query).await?,
+            unread: BytesMut::new(),
+            searched: 0,
+            event: Vec::new(),
+        })
+    }
+
+    /// The next entry, or none once the session is terminated. Safe to cancel.
+    pub async fn next(&mut self) -> Result<Option<Value>> {
+        loop {
+            let line = self.line().await?;
+            if let Some(name) = line.strip_prefix(b"event:") {
+                self.event = name.trim_ascii().to_vec();
+            } else if let Some(data) = line.strip_prefix(b"data:") {
+                match &self.event[..] {
+                    b"entry" => return Ok(Some(serde_json::from_slice(data)?)),
+                    b"end" => return Ok(None),
+                    b"error" => {
+                        let StreamError { message } = serde_json::from_slice(data)?;
+                        return Err(Failure::because(message));
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    async fn line(&mut self) -> Result<BytesMut> {
+        loop {
+            if let Some(at) = memchr::memchr(b'\n', &self.unread[self.searched..]) {
+                let end = std::mem::take(&mut self.searched) + at + 1;
+                return Ok(self.unread.split_to(end));
+            }
+            self.searched = self.unread.len();
+            let chunk = self.response.chunk().await.ok().flatten();
+            let chunk = chunk.ok_or_else(|| {
+                Failure::because(
+                    "the daemon stopped; `phonond tail` shows the rest once it is back",
+                )
+            })?;
+            self.unread.extend_from_slice(&chunk);
+        }
+    }
+}

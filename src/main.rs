@@ -3,12 +3,16 @@
 mod agent;
 mod cli;
 mod config;
+mod host;
+mod net;
 mod observe;
 mod policy;
 mod process;
 mod protocol;
 mod rpc;
 mod service;
+mod store;
+mod tenant;
 mod terminal;
 
 fn main() -> std::process::ExitCode {

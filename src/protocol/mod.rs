@@ -3,6 +3,7 @@
 pub mod audit;
 pub mod discovery;
 mod error;
+pub mod fence;
 pub mod fit;
 pub mod hook;
 mod ids;

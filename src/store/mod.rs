@@ -1,0 +1,154 @@
+//! All SQL. One thread writes, committing whatever is waiting as one synced transaction; a few
+//! connections read.
+
+mod columns;
+mod connection;
+mod directory;
+mod feed;
+mod logs;
+mod outbox;
+mod requests;
+mod retention;
+mod schema;
+mod tenants;
+mod writer;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use rusqlite::Connection;
+use tokio::sync::Semaphore;
+
+pub(crate) use columns::text_column;
+pub use columns::{Json, Word};
+pub use connection::{Db, Tx};
+pub use directory::{Inspection, OpenError, amend, backup, inspect, is_locked};
+pub use feed::{LogWatch, Outbox};
+pub use logs::{Entry, LogId, LogKind, Stored};
+pub use outbox::{Delivery, LogHead, Sent};
+pub use requests::{RequestKey, RequestState};
+pub use tenants::Binding;
+
+use crate::protocol::{Code, Error, Result, TenantName};
+use feed::Feed;
+use writer::Writer;
+
+const MAX_READERS: usize = 4;
+const RETRY_WHEN_FULL: Duration = Duration::from_millis(250);
+
+#[derive(Clone)]
+pub struct Store(Arc<Shared>);
+
+struct Shared {
+    file: PathBuf,
+    writer: Writer,
+    feed: Arc<Feed>,
+    idle_readers: Mutex<Vec<Connection>>,
+    reading: Arc<Semaphore>,
+    /// The last event that an earlier run of the daemon stored.
+    inherited_upto: i64,
+    _lock: std::fs::File,
+}
+
+impl Store {
+    /// Takes the data directory for this process, and gives its secret key. Blocks.
+    pub fn open(data_dir: &Path) -> Result<(Self, [u8; 32]), OpenError> {
+        let lock = directory::lock(data_dir)?;
+        let file = directory::database(data_dir);
+        let (connection, key) = directory::open(data_dir)?;
+        let unusable = |error| OpenError::unusable(&file, error);
+        let inherited_upto = Db(&connection).newest_pos().map_err(unusable)?;
+        let feed = Arc::<Feed>::default();
+        let writer = Writer::start(connection, &file, Arc::clone(&feed)).map_err(unusable)?;
+        let shared = Shared {
+            file,
+            writer,
+            feed,
+            idle_readers: Mutex::default(),
+            reading: Arc::new(Semaphore::new(MAX_READERS)),
+            inherited_upto,
+            _lock: lock,
+        };
+        Ok((Self(Arc::new(shared)), key))
+    }
+
+    /// Runs `job` atomically, and returns once it is on disk.
+    pub async fn write<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&Tx) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.0.writer.submit(job).await
+    }
+
+    /// For what must not be lost: while the disk is full, waits for room.
+    pub async fn write_until_done<T: Send + 'static>(
+        &self,
+        job: impl Fn(&Tx) -> Result<T> + Send + Sync + 'static,
+    ) -> Result<T> {
+        let job = Arc::new(job);
+        loop {
+            let attempt = Arc::clone(&job);
+            match self.write(move |tx| attempt(tx)).await {
+                Err(error) if is_disk_trouble(&error) => tokio::time::sleep(RETRY_WHEN_FULL).await,
+                outcome => return outcome,
+            }
+        }
+    }
+
+    /// Runs `query` on one snapshot of the database.
+    pub async fn read<T: Send + 'static>(
+        &self,
+        query: impl FnOnce(&Db) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let shared = Arc::clone(&self.0);
+        let permit = Arc::clone(&shared.reading).acquire_owned().await;
+        tokio::task::spawn_blocking(move || {
+            let _permit = permit;
+            let idle = shared.idle_readers.lock().pop();
+            let connection = idle.map_or_else(|| schema::reader(&shared.file), Ok)?;
+            let db = Db(&connection);
+            db.command("BEGIN")?;
+            let outcome = query(&db);
+            db.command("COMMIT")?;
+            shared.idle_readers.lock().push(connection);
+            outcome
+        })
+        .await?
+    }
+
+    /// Call it before reading, so that no entry can slip between the two.
+    pub fn watch(&self, log: LogId) -> LogWatch {
+        self.0.feed.watch(log)
+    }
+
+    pub fn outbox(&self, tenant: &TenantName) -> Arc<Outbox> {
+        self.0.feed.outbox(tenant)
+    }
+
+    /// Finishes the writes that are waiting, and folds the WAL into the database file.
+    pub async fn close(&self) {
+        self.0.idle_readers.lock().clear();
+        self.0.writer.stop().await;
+    }
+}
+
+const DISK_TROUBLE: &str = "the device's disk is full or failing";
+
+/// Whether a write may work later just as it is.
+pub fn is_disk_trouble(error: &Error) -> bool {
+    error.message.starts_with(DISK_TROUBLE)
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        use rusqlite::ErrorCode::{DatabaseBusy, DiskFull, SystemIoFailure};
+        match error.sqlite_error_code() {
+            Some(DiskFull | SystemIoFailure | DatabaseBusy) => {
+                Code::DeviceQuotaExceeded.because(format!("{DISK_TROUBLE}: {error}"))
+            }
+            _ => Self::internal(format!("database error: {error}")),
+        }
+    }
+}

@@ -1,0 +1,102 @@
+// The daemon at a glance: links, running turns and agents.
+
+import { get, path } from "../api/client.js";
+import { h } from "../lib/dom.js";
+import { bytes, count, dotted, duration, number } from "../lib/format.js";
+import { icon } from "../ui/icons.js";
+import { ago, callout, code, empty, facts, heading, linkButton, page, row, rows, section } from "../ui/layout.js";
+import { live } from "../ui/live.js";
+import { badge, statusIcon } from "../ui/status.js";
+
+/** @import { Agent, Link, Status, Turn } from "../api/types.js" */
+
+/** @param {AbortSignal} signal */
+export function overviewPage(signal) {
+  // Apart, because the first look at the agents waits for their probes.
+  return page(
+    live(signal, () => get("/api/status"), daemon),
+    section(
+      "Agents",
+      live(signal, () => get("/api/agents"), agentList),
+    ),
+  );
+}
+
+/** @param {Status} status */
+function daemon({ deviceId, version, startedAt, links, runningTurns, waitingApprovals, waitingForms }) {
+  const waiting = waitingApprovals + waitingForms;
+  const connected = links.filter(({ state }) => state === "connected");
+  const noServer = [
+    "Chat and runs work without one. To let a server use this machine, run ",
+    code("phonond server add"),
+    ".",
+  ];
+  return [
+    heading("Overview", {
+      about: dotted(deviceId, `version ${version}`, `up ${duration(startedAt)}`),
+      actions: linkButton("New chat", "#/chat", "primary"),
+    }),
+    waiting > 0 &&
+      callout(
+        "warning",
+        `${count(waiting, "request")} waiting for an answer.`,
+        linkButton("Review", "#/approvals", "small"),
+      ),
+    facts([
+      ["Servers connected", `${connected.length} of ${links.length}`],
+      ["Turns running", number(runningTurns.length)],
+      ["Events to deliver", number(links.reduce((sum, { backlog }) => sum + backlog.events, 0))],
+    ]),
+    section("Servers", links.length ? rows(links.map(linkRow)) : empty("server", "No server yet", noServer)),
+    section(
+      "Running now",
+      runningTurns.length
+        ? rows(runningTurns.map(turnRow))
+        : h("p", { class: "card row about" }, "No agent is at work."),
+    ),
+  ];
+}
+
+/** @param {Link} link */
+function linkRow({ name, url, state, since, lastError, backlog }) {
+  const behind = backlog.events
+    ? `${count(backlog.events, "event")} (${bytes(backlog.bytes)}) to deliver`
+    : "nothing to deliver";
+  return row({
+    key: name,
+    lead: icon("server"),
+    title: name,
+    about: [dotted(url, behind), state !== "connected" && lastError && h("p", { class: "failure" }, lastError)],
+    aside: [ago(since), badge(state)],
+  });
+}
+
+/** @param {Turn} turn */
+function turnRow({ tenant, sessionId, turnId, agent, model, startedAt }) {
+  return row({
+    key: `${sessionId} ${turnId}`,
+    href: path`#/sessions/${sessionId}`,
+    lead: statusIcon("running"),
+    title: `${agent} for ${tenant}`,
+    about: dotted(model, sessionId),
+    aside: duration(startedAt),
+  });
+}
+
+/** @param {{ agents: Agent[] }} answer */
+function agentList({ agents }) {
+  if (agents.length) return rows(agents.map(agentRow));
+  const advice = ["Install Claude Code, Codex or another agent. ", code("phonond doctor"), " says what is missing."];
+  return empty("agent", "No agent found", advice);
+}
+
+/** @param {Agent} agent */
+function agentRow({ agentId, displayName, available, unavailableReason, version, models }) {
+  return row({
+    key: agentId,
+    lead: icon("agent"),
+    title: displayName,
+    about: available ? dotted(agentId, version, count(models.length, "model")) : dotted(agentId, unavailableReason),
+    aside: badge(available ? "ready to use" : "unavailable"),
+  });
+}

@@ -1,0 +1,114 @@
+// A run's open gate: the steps still to come, which the owner may change before approving them.
+
+import { path, post } from "../api/client.js";
+import { h } from "../lib/dom.js";
+import { dotted } from "../lib/format.js";
+import { markdown } from "../markdown/render.js";
+import { action, button, iconButton } from "../ui/buttons.js";
+import { checkbox, option } from "../ui/fields.js";
+import { icon } from "../ui/icons.js";
+
+/** @import { Gate, PlanStep, Run } from "../api/types.js" */
+
+/**
+ * @param {Run} run
+ * @param {Gate} gate
+ */
+export function gateForm(run, { gateId, kind }) {
+  const planned = new Map(run.plan?.steps.map((step) => [step.index, step]));
+  const toCome = run.steps.filter(({ status }) => status === "pending").map((step) => planned.get(step.index) ?? step);
+  const editor = new StepEditor(toCome, run.steps.length - toCome.length, run.config.requireStepApproval);
+  const untouched = JSON.stringify(editor.read());
+
+  const approve = () => {
+    const steps = editor.read();
+    if (!steps.length) throw new Error("A plan needs a step. To drop them all, cancel the run.");
+    // New numbers, in the order shown, which takes the place of the plan's dependencies.
+    const first = Math.max(-1, ...run.steps.filter(({ status }) => status !== "pending").map(({ index }) => index)) + 1;
+    const edited = {
+      goal: run.goal,
+      reasoning: run.plan?.reasoning,
+      steps: steps.map((step, n) => ({ ...step, index: first + n })),
+    };
+    return post(
+      path`/api/agent/${run.runId}/approve?gateId=${gateId}`,
+      JSON.stringify(steps) === untouched ? undefined : edited,
+    );
+  };
+
+  const title = kind === "plan" ? "Review the plan" : "The next step needs your approval";
+  return h(
+    "form",
+    { key: gateId, class: `card ask gate-${kind}`, "aria-label": title, onsubmit: action(approve) },
+    h("header", {}, icon("shield"), h("h3", {}, title)),
+    kind === "plan" && run.plan?.reasoning && markdown(run.plan.reasoning),
+    editor.element,
+    h(
+      "div",
+      { class: "actions" },
+      h("button", { class: "button primary" }, icon("check"), kind === "plan" ? "Approve plan" : "Approve step"),
+      button("Add a step", () => editor.add({ description: "" }).focus(), { symbol: "plus" }),
+      h("small", {}, "Edit freely. Steps run from top to bottom."),
+    ),
+  );
+}
+
+/** @typedef {Omit<PlanStep, "index">} Draft */
+
+class StepEditor {
+  /** @type {WeakMap<Element, () => Draft>} */
+  #readers = new WeakMap();
+  #hasStepGates;
+
+  /**
+   * @param {Draft[]} steps
+   * @param {number} taken How many steps came before these.
+   * @param {boolean} [hasStepGates]
+   */
+  constructor(steps, taken, hasStepGates) {
+    this.element = h("ol", { class: "step-editor", start: taken + 1 });
+    this.#hasStepGates = hasStepGates;
+    for (const step of steps) this.add(step);
+  }
+
+  read() {
+    return [...this.element.children].flatMap((item) => this.#readers.get(item)?.() ?? []);
+  }
+
+  /**
+   * @param {Draft} step
+   * @returns The new step's text box.
+   */
+  add({ description, requiresApproval, toolName, args }) {
+    const box = h("textarea", { rows: 1, required: true, "aria-label": "Step" }, description);
+    const original = box.value;
+    const asks = checkbox(requiresApproval);
+    const hint = h("code", {}, dotted(toolName, args != null && JSON.stringify(args)));
+    box.addEventListener("input", () => (hint.hidden = box.value !== original));
+    /** @type {HTMLElement} */
+    const item = h(
+      "li",
+      {},
+      h(
+        "div",
+        { class: "step-fields" },
+        h("div", { class: "grow" }, box, hint, this.#hasStepGates && option("Ask me before this step", asks)),
+        // The neighbour is what moves, so that the pressed button keeps the focus.
+        iconButton("up", "Move up", () => item.previousSibling && item.after(item.previousSibling)),
+        iconButton("down", "Move down", () => item.nextSibling && item.before(item.nextSibling)),
+        iconButton("trash", "Remove step", () => {
+          (item.nextElementSibling ?? item.previousElementSibling)?.querySelector("textarea")?.focus();
+          item.remove();
+        }),
+      ),
+    );
+    // The planner's tool hint was for its own wording, and could undo an edit.
+    this.#readers.set(item, () => ({
+      description: box.value,
+      requiresApproval: asks.checked,
+      ...(!hint.hidden && { toolName, args }),
+    }));
+    this.element.append(item);
+    return box;
+  }
+}

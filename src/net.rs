@@ -14,13 +14,17 @@ use crate::protocol::{Error, Result};
 const HTTP_CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 const HTTP_SILENCE_TIMEOUT: Duration = Duration::from_secs(120);
 
+fn provider() -> Arc<rustls::crypto::CryptoProvider> {
+    #[expect(deprecated, reason = "ring builds with a C compiler alone")]
+    Arc::new(rustls::crypto::ring::default_provider())
+}
+
 /// Trusts the platform's roots, and those in `ca_file`.
 pub async fn tls_config(ca_file: Option<&Path>) -> Result<ClientConfig> {
     let ca_file = ca_file.map(Path::to_path_buf);
     tokio::task::spawn_blocking(move || {
         let extra_roots = ca_file.as_deref().map(read_roots).transpose()?;
-        #[expect(deprecated, reason = "ring builds with a C compiler alone")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let provider = provider();
         let unusable = |error| Error::internal(format!("cannot set up TLS: {error}"));
         let verifier =
             Verifier::new_with_extra_roots(extra_roots.unwrap_or_default(), Arc::clone(&provider))
@@ -56,4 +60,15 @@ pub async fn http_client(ca_file: Option<&Path>) -> Result<reqwest::ClientBuilde
         .user_agent(concat!("phonond/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(HTTP_CONNECT_TIMEOUT)
         .read_timeout(HTTP_SILENCE_TIMEOUT))
+}
+
+/// For plain HTTP to a program on this machine: no proxy, and no roots to load.
+pub fn loopback_client() -> Result<reqwest::Client> {
+    let tls = ClientConfig::builder_with_provider(provider())
+        .with_safe_default_protocol_versions()
+        .map_err(Error::internal)?
+        .with_root_certificates(rustls::RootCertStore::empty())
+        .with_no_client_auth();
+    let client = reqwest::Client::builder().no_proxy();
+    (client.tls_backend_preconfigured(tls).build()).map_err(Error::internal)
 }

@@ -188,6 +188,12 @@ impl Event {
             "[phonond skipped a line of {bytes} bytes from the agent: it is over the limit]"
         ))
     }
+
+    pub fn ignored_option(key: &str) -> Self {
+        Self::Notice(format!(
+            "[this agent cannot apply agentConfig.{key}, and runs without it]"
+        ))
+    }
 }
 
 #[derive(Debug, PartialEq)]

@@ -139,7 +139,7 @@ impl Agents {
                 _ => {
                     // The very first scan is no change: a server learns of it from discovery.list.
                     let known = earlier.and_then(|entry| entry.scan.borrow().clone());
-                    entries.extend(self.watch(
+                    entries.push(self.watch(
                         config,
                         interval,
                         known.or(self.may_probe.is_cancelled().then(Vec::new)),
@@ -223,8 +223,8 @@ impl Agents {
         config: AgentConfig,
         interval: Duration,
         mut known: Option<Scan>,
-    ) -> Option<Arc<Entry>> {
-        let runtime = super::runtime(&config)?;
+    ) -> Arc<Entry> {
+        let runtime = super::runtime(&config);
         let (publish, scan) = watch::channel(None);
         let rescan = Arc::new(Notify::new());
         let (launcher, changes, may_probe) = (
@@ -250,13 +250,13 @@ impl Agents {
                 {}
             }
         });
-        Some(Arc::new(Entry {
+        Arc::new(Entry {
             config,
             interval,
             scan,
             rescan,
             _watcher: AbortOnDropHandle::new(watcher),
-        }))
+        })
     }
 }
 

@@ -1,5 +1,6 @@
 //! The adapter interface, discovery, and one module for each agent runtime.
 
+mod acp;
 mod claude;
 mod codex;
 mod command;
@@ -7,6 +8,7 @@ mod conversation;
 mod discovery;
 mod echo;
 mod handle;
+mod openclaw;
 mod probe;
 
 use std::sync::Arc;
@@ -21,6 +23,8 @@ pub use probe::{Probe, SkillDirs, Traits};
 
 use crate::config::{AgentConfig, AgentKind};
 use crate::process::{Scope, Spec};
+use crate::protocol::AgentId;
+use acp::{Acp, Profile};
 
 /// One `[[agents]]` entry's way of talking to its program.
 pub trait Runtime: Send + Sync {
@@ -32,15 +36,24 @@ pub trait Runtime: Send + Sync {
     fn converse(&self, launch: Launch, port: Port) -> BoxFuture<'_, Result<(), AgentError>>;
 }
 
-fn runtime(config: &AgentConfig) -> Option<Arc<dyn Runtime>> {
+fn runtime(config: &AgentConfig) -> Arc<dyn Runtime> {
     let config = config.clone();
-    Some(match config.kind {
+    match config.kind {
         AgentKind::ClaudeCode => Arc::new(claude::Claude::new(config)),
         AgentKind::Codex => Arc::new(codex::Codex::new(config)),
+        AgentKind::Opencode => Arc::new(Acp::new(config, Profile::OpenCode)),
+        AgentKind::Hermes => Arc::new(Acp::new(config, Profile::Hermes)),
+        AgentKind::Gemini => Arc::new(Acp::new(config, Profile::Gemini)),
+        AgentKind::Acp => Arc::new(Acp::new(config, Profile::Generic)),
+        AgentKind::Openclaw => Arc::new(openclaw::OpenClaw::new(config)),
         AgentKind::Command => Arc::new(command::PlainCommand::new(config)),
         AgentKind::Echo => Arc::new(echo::Echo::new(config)),
-        _ => return None,
-    })
+    }
+}
+
+/// The `NAME` of an agent `ID:NAME`. An entry whose own id has one offers only that agent.
+fn member(agent: &AgentId) -> Option<&str> {
+    agent.rsplit_once(':').map(|(_, name)| name)
 }
 
 /// The entry's program with the owner's arguments and variables, to which an adapter adds its own.

@@ -16,7 +16,9 @@ pub fn write_file(cli: Cli, path: &Path, line: &str) -> Reply {
             let patch = format!("*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch");
             Reply::call("apply_patch", json!(patch))
         }
-        Cli::OpenCode => Reply::call("write", json!({"filePath": path, "content": content})),
+        Cli::OpenCode | Cli::AnyAcp => {
+            Reply::call("write", json!({"filePath": path, "content": content}))
+        }
         Cli::Hermes => Reply::call("write_file", json!({"path": path, "content": content})),
         Cli::Gemini => Reply::call("write_file", json!({"file_path": path, "content": content})),
         Cli::OpenClaw => Reply::call("write", json!({"path": path, "content": content})),
@@ -28,7 +30,7 @@ pub fn read_file(cli: Cli, path: &Path) -> Reply {
     match cli {
         Cli::ClaudeCode => Reply::call("Read", json!({"file_path": path})),
         Cli::Codex => Reply::call("view_image", json!({"path": path})),
-        Cli::OpenCode => Reply::call("read", json!({"filePath": path})),
+        Cli::OpenCode | Cli::AnyAcp => Reply::call("read", json!({"filePath": path})),
         Cli::Hermes => Reply::call("read_file", json!({"path": path})),
         Cli::Gemini => Reply::call("read_file", json!({"file_path": path})),
         Cli::OpenClaw => Reply::call("read", json!({"path": path})),
@@ -38,7 +40,9 @@ pub fn read_file(cli: Cli, path: &Path) -> Reply {
 pub fn fetch(cli: Cli, url: &str) -> Reply {
     match cli {
         Cli::ClaudeCode => Reply::call("WebFetch", json!({"url": url, "prompt": "Sum it up."})),
-        Cli::OpenCode => Reply::call("webfetch", json!({"url": url, "format": "text"})),
+        Cli::OpenCode | Cli::AnyAcp => {
+            Reply::call("webfetch", json!({"url": url, "format": "text"}))
+        }
         Cli::Gemini => Reply::call("web_fetch", json!({"prompt": format!("Sum up {url}")})),
         Cli::OpenClaw => Reply::call("web_fetch", json!({"url": url})),
         Cli::Codex | Cli::Hermes => panic!("{cli:?} has no tool that fetches a URL"),
@@ -52,10 +56,16 @@ pub fn ask_user(cli: Cli, question: &str, labels: [&str; 2]) -> Option<Reply> {
     let (tool, key, value) = match cli {
         Cli::ClaudeCode => ("AskUserQuestion", "multiSelect", json!(false)),
         Cli::Codex => ("request_user_input", "id", json!("choice")),
+        Cli::OpenCode => ("question", "multiple", json!(false)),
+        Cli::OpenClaw => ("ask_user", "id", json!("choice")),
         _ => return None,
     };
     asked[key] = value;
-    Some(Reply::call(tool, json!({"questions": [asked]})))
+    let args = json!({"questions": [asked]});
+    Some(match cli {
+        Cli::OpenClaw => Reply::call("tool_call", json!({"id": tool, "args": args})),
+        _ => Reply::call(tool, args),
+    })
 }
 
 /// Whether an approval can change a call's arguments, and tell the model why it was refused.
@@ -68,6 +78,7 @@ pub fn effort_in_request(cli: Cli) -> Option<&'static str> {
     match cli {
         Cli::ClaudeCode => Some("/output_config/effort"),
         Cli::Codex => Some("/reasoning/effort"),
+        Cli::OpenCode => Some("/reasoning_effort"),
         _ => None,
     }
 }

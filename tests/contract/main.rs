@@ -52,6 +52,7 @@ macro_rules! contracts {
 }
 
 contracts! {
+    any_acp_command_keeps_the_contract: Cli::AnyAcp, acp::ANY;
     claude_code_keeps_the_contract: Cli::ClaudeCode, claude::SCENARIOS;
     codex_keeps_the_contract: Cli::Codex, codex::SCENARIOS;
     gemini_keeps_the_contract: Cli::Gemini, acp::GEMINI;

@@ -26,6 +26,8 @@ pub enum Cli {
     OpenCode,
     Hermes,
     Gemini,
+    /// OpenCode as kind `acp`, so with nothing but the protocol.
+    AnyAcp,
     OpenClaw,
 }
 
@@ -52,6 +54,7 @@ impl RealAgent {
             Cli::OpenCode => setup::acp::opencode(url),
             Cli::Hermes => setup::acp::hermes(url),
             Cli::Gemini => setup::acp::gemini(url),
+            Cli::AnyAcp => setup::acp::any(url),
             Cli::OpenClaw => setup::openclaw::setup(url, home.path()),
         };
         for (name, content) in &setup.files {

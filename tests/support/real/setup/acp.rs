@@ -3,12 +3,16 @@ use serde_json::json;
 use super::{DUMMY_KEY, Reply, Setup};
 
 pub fn opencode(model_url: &str) -> Setup {
-    let model = json!({"limit": {"context": 100_000, "output": 4000}});
+    let model = json!({
+        "limit": {"context": 100_000, "output": 4000},
+        "variants": {"low": {"reasoningEffort": "low"}, "high": {"reasoningEffort": "high"}},
+    });
     let config = json!({
         "model": "scripted/alpha",
         "enabled_providers": ["scripted"],
         "autoupdate": false,
         "share": "disabled",
+        "permission": {"bash": {"touch forbidden*": "deny"}},
         "provider": {"scripted": {
             "npm": "@ai-sdk/openai-compatible",
             "options": {"baseURL": format!("{model_url}/v1"), "apiKey": DUMMY_KEY},
@@ -30,6 +34,23 @@ pub fn opencode(model_url: &str) -> Setup {
     }
 }
 
+/// What the profile would arrange is here the owner's to set.
+pub fn any(model_url: &str) -> Setup {
+    let mut setup = opencode(model_url);
+    let asks = json!({"bash": "ask", "edit": "ask", "read": "ask", "webfetch": "ask"});
+    let go_on = json!({"experimental": {"continue_loop_on_deny": true}});
+    setup.env.extend([
+        ("OPENCODE_PERMISSION", asks.to_string()),
+        ("OPENCODE_CONFIG_CONTENT", go_on.to_string()),
+        ("OPENCODE_SERVER_PASSWORD", DUMMY_KEY.into()),
+    ]);
+    Setup {
+        id: "mine",
+        entry: json!({"id": "mine", "kind": "acp", "args": ["acp"]}),
+        ..setup
+    }
+}
+
 pub fn hermes(model_url: &str) -> Setup {
     // JSON is YAML.
     let config = json!({
@@ -45,9 +66,16 @@ pub fn hermes(model_url: &str) -> Setup {
     Setup {
         id: "hermes:default",
         program: "hermes",
-        entry: json!({"id": "hermes:default", "kind": "hermes"}),
+        entry: json!({"id": "hermes", "kind": "hermes"}),
         env: vec![],
-        files: vec![(".hermes/config.yaml", config.to_string())],
+        files: vec![
+            (".hermes/config.yaml", config.to_string()),
+            (
+                ".hermes/profiles/other/config.yaml",
+                config.to_string().replace("alpha", "beta"),
+            ),
+            (".hermes/profiles/unset/config.yaml", "{}".into()),
+        ],
         shell: |command| Reply::call("terminal", json!({"command": command})),
         other_model: "custom:beta",
         other_model_upstream: "beta",

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
+use futures_util::{SinkExt, StreamExt};
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::{Value, json};
 use tokio::net::TcpStream;
@@ -12,7 +13,7 @@ use tokio::net::TcpStream;
 use super::super::program;
 use super::{DUMMY_KEY, Reply, Setup};
 
-pub const TOKEN: &str = "dummy-token";
+const TOKEN: &str = "dummy-token";
 const CONFIG_FILE: &str = ".openclaw/openclaw.json";
 const START_DEADLINE: Duration = Duration::from_secs(300);
 
@@ -47,7 +48,7 @@ pub fn setup(model_url: &str, home: &Path) -> Setup {
     Setup {
         id: "openclaw:main",
         program: "openclaw",
-        entry: json!({"id": "openclaw:main", "kind": "openclaw"}),
+        entry: json!({"id": "openclaw", "kind": "openclaw"}),
         env: vec![
             ("OPENCLAW_NO_RESPAWN", "1".into()),
             ("OPENCLAW_DISABLE_BONJOUR", "1".into()),
@@ -63,7 +64,7 @@ pub fn setup(model_url: &str, home: &Path) -> Setup {
 
 /// A running `openclaw gateway`, killed when dropped.
 pub struct Gateway {
-    pub port: u16,
+    port: u16,
     child: Child,
 }
 
@@ -97,6 +98,36 @@ impl Gateway {
             tokio::time::sleep(Duration::from_millis(200)).await;
         }
         gateway
+    }
+
+    /// Calls a method as the owner would, and gives the response's payload.
+    pub async fn call(&self, method: &str, params: Value) -> Value {
+        let stream = TcpStream::connect(("127.0.0.1", self.port)).await.unwrap();
+        let url = format!("ws://127.0.0.1:{}", self.port);
+        let mut socket = tokio_tungstenite::client_async(url, stream)
+            .await
+            .unwrap()
+            .0;
+        socket.next().await.expect("a challenge").unwrap();
+        let hello = json!({
+            "minProtocol": 4,
+            "maxProtocol": 4,
+            "role": "operator",
+            "auth": {"token": TOKEN},
+            "client": {"id": "gateway-client", "mode": "backend", "version": "0", "platform": "linux"},
+            "scopes": ["operator.admin"],
+        });
+        let mut response = Value::Null;
+        for (method, params) in [("connect", hello), (method, params)] {
+            let request = json!({"type": "req", "id": method, "method": method, "params": params});
+            socket.send(request.to_string().into()).await.unwrap();
+            while response["id"] != method {
+                let frame = socket.next().await.unwrap().unwrap();
+                response = serde_json::from_slice(&frame.into_data()).unwrap_or_default();
+            }
+            assert_eq!(response["ok"], true, "{response}");
+        }
+        response["payload"].take()
     }
 }
 

@@ -1,0 +1,174 @@
+//! The parts of ACP that we read. Agents add and omit fields freely, so all have defaults.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::protocol::stream::Usage;
+
+pub const VERSION: u64 = 1;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct AgentInfo {
+    pub title: Option<String>,
+    pub version: Option<String>,
+}
+
+/// The answer to opening a session.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Opened {
+    pub session_id: Option<String>,
+    pub config_options: Option<Vec<ConfigOption>>,
+    /// The older way to offer models.
+    pub models: Option<Models>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ConfigOption {
+    pub id: String,
+    pub category: Option<String>,
+    pub current_value: Value,
+    options: Vec<Choice>,
+}
+
+impl ConfigOption {
+    pub fn choices(&self) -> impl Iterator<Item = &Choice> {
+        let grouped = self.options.iter().flat_map(|group| &group.options);
+        let all = self.options.iter().chain(grouped);
+        all.filter(|choice| !choice.value.is_empty())
+    }
+}
+
+/// A value to choose, or a group of them.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Choice {
+    #[serde(alias = "modelId")]
+    pub value: String,
+    pub name: Option<String>,
+    options: Vec<Choice>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Models {
+    pub available_models: Vec<Choice>,
+    pub current_model_id: String,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "sessionUpdate", rename_all = "snake_case")]
+pub enum Update {
+    AgentMessageChunk(Chunk),
+    AgentThoughtChunk(Chunk),
+    #[serde(alias = "tool_call_update")]
+    ToolCall(Box<ToolCall>),
+    #[serde(rename = "usage_update")]
+    Context {
+        used: Option<u64>,
+        size: Option<u64>,
+    },
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Chunk {
+    pub content: Content,
+    pub message_id: Option<String>,
+    #[serde(rename = "_meta")]
+    meta: Value,
+}
+
+impl Chunk {
+    /// Gemini marks the first chunk of a message that it begins again after a broken stream.
+    pub fn starts_over(&self) -> bool {
+        self.meta["reset"] == true
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Content {
+    pub text: String,
+}
+
+/// A tool call, or the fields of one that have changed.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ToolCall {
+    pub tool_call_id: String,
+    pub name: Option<String>,
+    pub title: Option<String>,
+    pub kind: Option<String>,
+    pub status: Option<String>,
+    pub content: Option<Vec<Value>>,
+    pub locations: Option<Vec<Value>>,
+    pub raw_input: Option<Value>,
+    pub raw_output: Option<Value>,
+}
+
+impl ToolCall {
+    /// The fields that the update leaves out keep their values.
+    pub fn updated(self, update: Self) -> Self {
+        Self {
+            tool_call_id: self.tool_call_id,
+            name: update.name.or(self.name),
+            title: update.title.or(self.title),
+            kind: update.kind.or(self.kind),
+            status: update.status.or(self.status),
+            content: update.content.or(self.content),
+            locations: update.locations.or(self.locations),
+            raw_input: update.raw_input.or(self.raw_input),
+            raw_output: update.raw_output.or(self.raw_output),
+        }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PermissionRequest {
+    pub tool_call: ToolCall,
+    pub options: Vec<PermissionOption>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PermissionOption {
+    pub option_id: String,
+    pub kind: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PromptResponse {
+    pub stop_reason: String,
+    pub usage: Option<Tokens>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default)]
+pub struct Tokens {
+    #[serde(rename = "inputTokens")]
+    input: u64,
+    #[serde(rename = "outputTokens")]
+    output: u64,
+    #[serde(rename = "thoughtTokens")]
+    thought: Option<u64>,
+    #[serde(rename = "totalTokens")]
+    total: u64,
+}
+
+impl From<Tokens> for Usage {
+    /// Some agents leave cached input out of `input`, but none out of `total`.
+    fn from(tokens: Tokens) -> Self {
+        let produced = tokens.output.saturating_add(tokens.thought.unwrap_or(0));
+        Self {
+            input_tokens: tokens.input.max(tokens.total.saturating_sub(produced)),
+            output_tokens: tokens.output,
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! The run that the session sees as its open turn.
+
+use crate::agent::Event;
+use crate::protocol::stream::Usage;
+
+#[derive(Default)]
+pub struct Run {
+    pub id: String,
+    /// The text as the Gateway last gave it.
+    text: String,
+    /// How much of that came before the last tool call, and so stands whatever follows.
+    settled: usize,
+    in_message: bool,
+    pub open_tools: Vec<String>,
+    pub usage: Option<Usage>,
+    /// The output tokens that `usage` will show once it has caught up.
+    pub produced: u64,
+    /// The size of the last model call.
+    pub context_used: Option<u64>,
+}
+
+impl Run {
+    pub fn new(id: String) -> Self {
+        Self {
+            id,
+            ..Self::default()
+        }
+    }
+
+    /// The Gateway gives the whole text each time. It may rewrite it, and it drops what was
+    /// said before a tool call, which our stream keeps.
+    pub fn text(&mut self, whole: String) -> Vec<Event> {
+        let mut events = Vec::new();
+        if whole.is_empty() || self.text.trim_end() == whole {
+            return events;
+        }
+        let mut known = self.text.len();
+        if !whole.starts_with(&self.text) {
+            events.extend(std::mem::take(&mut self.in_message).then_some(Event::Retract));
+            if !whole.starts_with(&self.text[..self.settled]) {
+                self.settled = 0;
+            }
+            known = self.settled;
+        }
+        let mut new = &whole[known..];
+        if !self.in_message {
+            // The session puts its own blank line between messages.
+            new = new.trim_start_matches('\n');
+            self.in_message = !new.is_empty();
+            events.extend(self.in_message.then_some(Event::MessageStart));
+        }
+        events.extend((!new.is_empty()).then(|| Event::Text(new.into())));
+        self.text = whole;
+        events
+    }
+
+    pub fn note(&mut self, event: &Event) {
+        match event {
+            Event::ToolCall { id, .. } => {
+                (self.settled, self.in_message) = (self.text.len(), false);
+                self.open_tools.push(id.clone());
+            }
+            Event::ToolResult { id, .. } => self.open_tools.retain(|open| open != id),
+            _ => {}
+        }
+    }
+
+    pub fn count(&mut self, call: Usage) {
+        let size = call.input_tokens.saturating_add(call.output_tokens);
+        if size == 0 {
+            return;
+        }
+        self.context_used = Some(size);
+        self.usage = Some(self.usage.map_or(call, |sum| Usage {
+            input_tokens: sum.input_tokens.saturating_add(call.input_tokens),
+            output_tokens: sum.output_tokens.saturating_add(call.output_tokens),
+        }));
+    }
+
+    pub fn is_counted(&self) -> bool {
+        self.usage.map_or(0, |usage| usage.output_tokens) >= self.produced
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The messages that the session ends up with. `None` stands for a tool call.
+    fn messages(steps: &[Option<&str>]) -> Vec<String> {
+        let (mut run, mut messages) = (Run::default(), Vec::<String>::new());
+        for step in steps {
+            let Some(whole) = step else {
+                run.note(&Event::ToolCall {
+                    id: String::new(),
+                    name: String::new(),
+                    args: serde_json::Value::Null,
+                });
+                continue;
+            };
+            for event in run.text((*whole).into()) {
+                match event {
+                    Event::MessageStart => messages.push(String::new()),
+                    Event::Text(text) => messages.last_mut().unwrap().push_str(&text),
+                    _ => drop(messages.pop()),
+                }
+            }
+        }
+        messages
+    }
+
+    #[test]
+    fn text_before_a_tool_call_stands_and_rewritten_text_does_not() {
+        let expected = ["Looking.", "Voilà."];
+        for steps in [
+            [Some("Looking."), None, Some("Voi"), Some("Voilà.")],
+            [Some("Looking."), None, Some("Oops"), Some("Voilà.")],
+            [
+                Some("Look"),
+                Some("Looking."),
+                None,
+                Some("Looking.\n\nVoilà."),
+            ],
+            [
+                Some("Looking."),
+                None,
+                Some("Looking.\n\né"),
+                Some("Looking.\n\nVoilà."),
+            ],
+        ] {
+            assert_eq!(messages(&steps), expected, "{steps:?}");
+        }
+    }
+}

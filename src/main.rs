@@ -3,14 +3,17 @@
 mod agent;
 mod cli;
 mod config;
+mod device;
 mod host;
 mod net;
 mod observe;
 mod policy;
 mod process;
+mod project;
 mod protocol;
 mod rpc;
 mod service;
+mod skill;
 mod store;
 mod tenant;
 mod terminal;

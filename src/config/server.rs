@@ -89,6 +89,15 @@ impl TenantLimits {
     }
 }
 
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
+}
+
 impl ServerConfig {
     pub fn ping_interval(&self) -> Duration {
         self.ping_interval_secs
@@ -112,12 +121,7 @@ impl ServerConfig {
     }
 
     pub fn is_loopback(&self) -> bool {
-        match self.url.host() {
-            Some(Host::Domain(name)) => name == "localhost",
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            None => false,
-        }
+        is_loopback(&self.url)
     }
 
     /// Read at each dial, so that a key file can be rotated under a running daemon. Blocks.

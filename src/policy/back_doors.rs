@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use super::{Permission, Policy, resolve};
+use super::{Approvals, Permission, Policy, from_home, resolve};
 use crate::protocol::Result;
+use crate::protocol::front_matter::FrontMatter;
 
 /// Directories in which agents keep settings, hooks, plugins and MCP servers.
 const AGENT_DIRECTORIES: [&str; 8] = [
@@ -159,11 +160,29 @@ impl Policy {
     /// Judges all of an absolute path that lies below its root, so that a project placed inside
     /// another's `.git` gains nothing. Blocks.
     pub fn check_write(&self, path: &Path) -> Result<()> {
-        let roots = self.real_roots();
-        for path in [path, &resolve(path)?] {
+        let (roots, real) = (self.real_roots(), resolve(path)?);
+        self.check_not_own(&real)?;
+        for path in [path, &real] {
             let below = roots.iter().filter_map(|root| path.strip_prefix(root).ok());
             let nearest = below.min_by_key(|rest| rest.as_os_str().len());
             self.check_relative_write(nearest.unwrap_or(path))?;
+        }
+        Ok(())
+    }
+
+    /// For a directory whose whole contents the server chooses. Blocks.
+    pub fn check_write_below(&self, directory: &Path) -> Result<()> {
+        self.check_write(&directory.join("*"))
+    }
+
+    pub fn check_skill(&self, skill: &FrontMatter) -> Result<()> {
+        if skill.has_hooks {
+            self.require(Permission::Exec, "a skill with `hooks`, which run commands")?;
+        }
+        // In the other modes the server could approve the same calls itself.
+        if skill.preapproves_tools && self.approvals == Approvals::Owner {
+            let what = "a skill with `allowed-tools`, which bypass the owner's approval";
+            self.require(Permission::Exec, what)?;
         }
         Ok(())
     }
@@ -189,6 +208,33 @@ impl Policy {
             ),
             _ => Ok(()),
         }
+    }
+
+    /// A push runs the hooks of a repository on this device, and under a root the server may have
+    /// written them. `url` is relative to `directory`. Blocks.
+    pub fn check_push(&self, directory: &Path, url: &str) -> Result<()> {
+        let path = match url.split_once(':') {
+            Some(("file", _)) => url::Url::parse(url)
+                .ok()
+                .and_then(|url| url.to_file_path().ok()),
+            Some((host, _)) if !host.contains('/') => return Ok(()),
+            _ => Some(directory.join(from_home(Path::new(url)))),
+        };
+        // Only git knows where `~user` leads.
+        let plain = path.filter(|_| !url.starts_with('~') || url.starts_with("~/"));
+        if let Some(path) = plain {
+            let real = resolve(&path)?;
+            let under_a_root = self.real_roots().iter().any(|root| real.starts_with(root));
+            let exists = real.exists() || real.with_added_extension("git").exists();
+            // A mistyped remote name is a path too, and git explains that better.
+            if !(under_a_root && (exists || url.contains('/'))) {
+                return Ok(());
+            }
+        }
+        self.require(
+            Permission::Exec,
+            "a push to a repository under the project roots",
+        )
     }
 }
 

@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer};
 
 pub use back_doors::hijacks_programs;
 use paths::DenyList;
-pub use paths::resolve;
+pub use paths::{confine, from_home, resolve};
 
 use crate::config::{Config, Seconds, ServerConfig, UserPath, any_case};
 use crate::protocol::{AgentId, Code, Error, Result};
@@ -222,13 +222,8 @@ impl Policy {
         Err(denied(format!("the method {method}"), "allowed_methods"))
     }
 
-    /// A listed `hermes` also covers `hermes:work`.
     pub fn check_agent(&self, agent: &AgentId) -> Result<()> {
-        let family = agent.split(':').next().unwrap_or_default();
-        let covers = |allowed: &String| {
-            allowed.eq_ignore_ascii_case(agent) || allowed.eq_ignore_ascii_case(family)
-        };
-        if self.allowed_agents.is_empty() || self.allowed_agents.iter().any(covers) {
+        if self.allowed_agents.is_empty() || agent.is_among(&self.allowed_agents) {
             return Ok(());
         }
         Err(denied(format!("the agent {agent}"), "allowed_agents"))

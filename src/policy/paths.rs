@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::OnceLock;
 
 use globset::{Glob, GlobBuilder, GlobSet};
@@ -33,6 +33,9 @@ pub fn resolve(path: &Path) -> Result<PathBuf> {
             "a path is longer than {MAX_PATH_BYTES} bytes"
         )));
     }
+    if path.as_os_str().as_encoded_bytes().contains(&0) {
+        return Err(Error::invalid("a path holds a NUL character"));
+    }
     path.canonicalize()
         .or_else(|_| resolve_missing(path))
         .map_err(|error| Error::invalid(format!("{}: {error}", path.display())))
@@ -59,6 +62,29 @@ fn resolve_missing(path: &Path) -> io::Result<PathBuf> {
         }
     }
     Ok(real)
+}
+
+/// A relative path without its `.` and `..`, or None if it is absolute or climbs out of where it
+/// starts. The disk is not consulted.
+pub fn confine(path: &Path) -> Option<PathBuf> {
+    let mut plain = PathBuf::new();
+    for step in path.components() {
+        match step {
+            Component::Normal(name) => plain.push(name),
+            Component::CurDir => {}
+            Component::ParentDir if plain.pop() => {}
+            _ => return None,
+        }
+    }
+    Some(plain)
+}
+
+/// Expands a leading `~`.
+pub fn from_home(path: &Path) -> PathBuf {
+    match (path.strip_prefix("~"), etcetera::home_dir()) {
+        (Ok(rest), Ok(home)) => home.join(rest),
+        _ => path.to_owned(),
+    }
 }
 
 fn resolve_all(paths: &[PathBuf]) -> impl Iterator<Item = PathBuf> {
@@ -139,11 +165,7 @@ impl Policy {
     pub fn check_contents(&self, path: &Path) -> Result<()> {
         let real = resolve(path)?;
         let name = path.file_name().unwrap_or_default().display();
-        if self.is_own(&real) {
-            return Err(Code::PolicyDenied.because(format!(
-                "{name} belongs to the daemon's own config or data, which no policy opens"
-            )));
-        }
+        self.check_not_own(&real)?;
         if self.deny_list.matches(path) || self.deny_list.matches(&real) {
             return Err(denied(
                 format!("the contents of {name}"),
@@ -165,6 +187,16 @@ impl Policy {
             )));
         }
         Ok(())
+    }
+
+    pub(super) fn check_not_own(&self, real: &Path) -> Result<()> {
+        if !self.is_own(real) {
+            return Ok(());
+        }
+        Err(Code::PolicyDenied.because(format!(
+            "{} belongs to the daemon's own config or data, which no policy opens",
+            real.file_name().unwrap_or_default().display()
+        )))
     }
 
     /// A root that lies inside the data directory, as the owner's `scratch` does, is not the daemon's.

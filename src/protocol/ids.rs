@@ -54,6 +54,16 @@ text_id!(
     TenantName
 );
 
+impl AgentId {
+    /// A listed `hermes` also covers `hermes:work`.
+    pub fn is_among(&self, listed: &[String]) -> bool {
+        let family = self.split(':').next().unwrap_or_default();
+        listed
+            .iter()
+            .any(|name| name.eq_ignore_ascii_case(self) || name.eq_ignore_ascii_case(family))
+    }
+}
+
 impl TenantName {
     /// The device's owner, acting through the local API.
     pub fn local() -> Self {

@@ -1,10 +1,15 @@
 //! Wire types and error codes of protocol `0.1.0`. Nothing here does I/O.
 
 pub mod audit;
+pub mod device;
 pub mod discovery;
+pub mod env;
 mod error;
 pub mod fence;
+pub mod file;
 pub mod fit;
+pub mod front_matter;
+pub mod git;
 pub mod hook;
 mod ids;
 pub mod link;
@@ -12,6 +17,7 @@ pub mod owner;
 pub mod params;
 pub mod project;
 pub mod session;
+pub mod skill;
 pub mod stream;
 mod time;
 

@@ -1,10 +1,11 @@
 //! `project.*`
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ProjectId, Time};
+use super::{ProjectId, SessionId, Time, WorktreeId};
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -42,4 +43,105 @@ pub struct ProjectResponse {
 #[derive(Serialize)]
 pub struct ListResponse {
     pub projects: Vec<Project>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WhenActive {
+    #[default]
+    Reject,
+    Cascade,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RemoveParams {
+    pub project_id: String,
+    #[serde(default)]
+    pub delete_files: bool,
+    #[serde(default)]
+    pub when_active_sessions: WhenActive,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RemoveResponse {
+    pub project_id: ProjectId,
+    pub removed: bool,
+    pub files_deleted: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub terminated_sessions: Vec<SessionId>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Worktree {
+    pub worktree_id: WorktreeId,
+    pub project_id: String,
+    pub path: PathBuf,
+    pub branch: String,
+    pub is_primary: bool,
+    pub created_at: Time,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct WorktreeCreateParams {
+    pub project_id: String,
+    pub base_branch: String,
+    pub new_branch: Option<String>,
+    pub path: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+pub struct WorktreeResponse {
+    pub worktree: Worktree,
+}
+
+#[derive(Serialize)]
+pub struct WorktreeListResponse {
+    pub worktrees: Vec<Worktree>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct WorktreeRemoveParams {
+    pub project_id: String,
+    pub worktree_id: WorktreeId,
+    #[serde(default)]
+    pub force: bool,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct WorktreeRemoveResponse {
+    pub worktree_id: WorktreeId,
+    pub removed: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub affected_sessions: Vec<SessionId>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ExecParams {
+    pub project_id: String,
+    pub worktree_id: Option<WorktreeId>,
+    pub command: String,
+    #[serde(default)]
+    pub args: Vec<String>,
+    pub cwd: Option<PathBuf>,
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
+    pub timeout_ms: Option<u32>,
+    pub max_output_bytes: Option<u32>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ExecResponse {
+    pub exit_code: i32,
+    pub stdout: String,
+    pub stderr: String,
+    pub duration_ms: u128,
+    pub truncated: bool,
 }

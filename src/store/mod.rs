@@ -7,10 +7,13 @@ mod directory;
 mod feed;
 mod logs;
 mod outbox;
+mod projects;
 mod requests;
 mod retention;
 mod schema;
+mod skills;
 mod tenants;
+mod variables;
 mod writer;
 
 use std::path::{Path, PathBuf};
@@ -28,8 +31,11 @@ pub use directory::{Inspection, OpenError, amend, backup, inspect, is_locked};
 pub use feed::{LogWatch, Outbox};
 pub use logs::{Entry, LogId, LogKind, Stored};
 pub use outbox::{Delivery, LogHead, Sent};
+pub use projects::{Occupant, ProjectRow, WorktreeRow};
 pub use requests::{RequestKey, RequestState};
+pub use skills::SkillRow;
 pub use tenants::Binding;
+pub use variables::{VariableKey, VariableRow};
 
 use crate::protocol::{Code, Error, Result, TenantName};
 use feed::Feed;

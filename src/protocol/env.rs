@@ -1,0 +1,80 @@
+//! `env.*`
+
+use secrecy::SecretString;
+use serde::{Deserialize, Serialize};
+
+use super::{AgentId, Time};
+
+/// In rising order of precedence.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Scope {
+    Global,
+    Project,
+    Skill,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Variable {
+    pub scope: Scope,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent: Option<AgentId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skill_name: Option<String>,
+    pub name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value: Option<String>,
+    pub redacted: bool,
+    pub updated_at: Time,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SetParams {
+    pub scope: Scope,
+    pub project_id: Option<String>,
+    pub agent: Option<AgentId>,
+    pub skill_name: Option<String>,
+    pub name: String,
+    pub value: SecretString,
+}
+
+#[derive(Serialize)]
+pub struct SetResponse {
+    pub variable: Variable,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ListParams {
+    pub scope: Option<Scope>,
+    pub project_id: Option<String>,
+    pub agent: Option<AgentId>,
+    pub skill_name: Option<String>,
+    #[serde(default)]
+    pub reveal: bool,
+}
+
+#[derive(Serialize)]
+pub struct ListResponse {
+    pub variables: Vec<Variable>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DeleteParams {
+    pub scope: Scope,
+    pub project_id: Option<String>,
+    pub agent: Option<AgentId>,
+    pub skill_name: Option<String>,
+    pub name: String,
+}
+
+#[derive(Serialize)]
+pub struct DeleteResponse {
+    pub deleted: bool,
+    pub name: String,
+}

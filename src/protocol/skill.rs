@@ -1,0 +1,149 @@
+//! `skill.*`
+
+use std::fmt;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
+
+use super::session::SkillScope;
+use super::{AgentId, Time};
+
+#[derive(Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Skill {
+    pub name: String,
+    pub agent: AgentId,
+    pub scope: SkillScope,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+    pub hash: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub compatible_agents: Vec<String>,
+    pub source_trusted: bool,
+    pub installed_path: PathBuf,
+    pub installed_at: Time,
+}
+
+#[derive(Deserialize)]
+#[serde(
+    tag = "kind",
+    rename_all = "camelCase",
+    rename_all_fields = "camelCase"
+)]
+pub enum Source {
+    Inline {
+        files: InlineFiles,
+    },
+    Archive {
+        format: ArchiveFormat,
+        content_base64: String,
+        sha256: Option<String>,
+        size_bytes: Option<NonZeroUsize>,
+    },
+    LocalPath {
+        path: PathBuf,
+    },
+    Url {
+        url: String,
+        sha256: Option<String>,
+    },
+}
+
+#[derive(Deserialize)]
+pub enum ArchiveFormat {
+    #[serde(rename = "tar.gz")]
+    TarGz,
+}
+
+/// Each path with its text, in the order in which they were read, since the hash depends on it.
+pub struct InlineFiles(pub Vec<(String, String)>);
+
+impl<'de> Deserialize<'de> for InlineFiles {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self(Vec::new()))
+    }
+}
+
+impl<'de> Visitor<'de> for InlineFiles {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("`files` to map each path to its text")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut members: A) -> Result<Self, A::Error> {
+        while let Some((path, text)) = members.next_entry::<String, Option<String>>()? {
+            self.0.extend(text.map(|text| (path, text)));
+        }
+        Ok(self)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Target {
+    pub agent: AgentId,
+    pub name: String,
+    pub scope: SkillScope,
+    pub project_id: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct InstallParams {
+    pub agent: AgentId,
+    pub name: String,
+    pub scope: SkillScope,
+    pub project_id: Option<String>,
+    pub source: Source,
+}
+
+#[derive(Serialize)]
+pub struct InstallResponse {
+    pub skill: Skill,
+}
+
+#[derive(Serialize)]
+pub struct UninstallResponse {
+    pub agent: AgentId,
+    pub name: String,
+    pub scope: SkillScope,
+    pub uninstalled: bool,
+}
+
+/// Of `skill.list` and `skill.dirs`.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct FilterParams {
+    pub agent: Option<AgentId>,
+    pub scope: Option<SkillScope>,
+    pub project_id: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct ListResponse {
+    pub skills: Vec<Skill>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Directory {
+    pub name: String,
+    pub scope: SkillScope,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent: Option<AgentId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project_id: Option<String>,
+    pub root_path: PathBuf,
+    pub path: PathBuf,
+    pub exists: bool,
+}
+
+#[derive(Serialize)]
+pub struct DirsResponse {
+    pub directories: Vec<Directory>,
+}

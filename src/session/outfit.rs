@@ -1,0 +1,36 @@
+//! What a turn takes with it besides its input: the tenant's variables, and skills.
+
+use std::collections::BTreeMap;
+
+use crate::agent::Agent;
+use crate::host::Host;
+use crate::project::{Place, variables};
+use crate::protocol::Result;
+use crate::protocol::session::SkillRef;
+use crate::skill;
+use crate::tenant::Tenant;
+
+pub struct Outfit {
+    pub env: BTreeMap<String, String>,
+    /// Leads the prompt. Empty if there is nothing to say.
+    pub preamble: String,
+    /// Differs when the installed skills do.
+    pub skills_revision: u64,
+}
+
+/// Refuses a skill that is not there.
+pub async fn gather(
+    host: &Host,
+    tenant: &Tenant,
+    agent: &Agent,
+    place: &Place,
+    skills: &[SkillRef],
+) -> Result<Outfit> {
+    let briefing = skill::brief(host, tenant, agent, place, skills).await?;
+    let names: Vec<_> = skills.iter().map(skill::name_of).collect();
+    Ok(Outfit {
+        env: variables::for_turn(host, tenant, &agent.descriptor.agent_id, place, &names).await?,
+        preamble: briefing.text,
+        skills_revision: briefing.revision,
+    })
+}

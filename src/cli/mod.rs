@@ -142,7 +142,9 @@ fn block_on(work: impl Future<Output = Result<()>>) -> Result<()> {
 async fn serve(file: Option<&Path>) -> Result<()> {
     let config = Config::load(file)?;
     observe::start_logging(&config.log);
-    Ok(())
+    Ok(crate::daemon::run(config)
+        .await
+        .map_err(crate::protocol::Error::internal)?)
 }
 
 async fn execute(command: Command, file: Option<&Path>) -> Result<()> {

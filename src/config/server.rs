@@ -87,6 +87,11 @@ impl TenantLimits {
     pub fn payload_bytes(&self) -> usize {
         self.max_frame_bytes - MIN_FRAME_BYTES / 2
     }
+
+    /// What a whole stored event may take, leaving room for the JSON-RPC envelope alone.
+    pub fn event_bytes(&self) -> usize {
+        self.max_frame_bytes - 256
+    }
 }
 
 pub fn is_loopback(url: &Url) -> bool {

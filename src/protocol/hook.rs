@@ -55,7 +55,7 @@ pub enum Action {
     Abort,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Verdict {
     pub action: Action,

@@ -47,11 +47,13 @@ pub struct AckedSeq {
     pub last_seq: Seq,
 }
 
-/// The parameters of `stream.ack` and of `workflow.ack`.
+/// The parameters of `stream.ack`, `workflow.ack` and `schedule.ack`.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Ack {
     pub session_id: Option<String>,
     pub workflow_id: Option<String>,
-    pub last_seq: Seq,
+    pub run_id: Option<String>,
+    pub last_seq: Option<Seq>,
+    pub finished: Option<bool>,
 }

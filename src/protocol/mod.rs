@@ -3,6 +3,7 @@
 pub mod audit;
 pub mod device;
 pub mod discovery;
+pub mod document;
 pub mod env;
 mod error;
 pub mod fence;
@@ -12,6 +13,7 @@ pub mod front_matter;
 pub mod git;
 pub mod hook;
 mod ids;
+pub mod interaction;
 pub mod link;
 pub mod owner;
 pub mod params;

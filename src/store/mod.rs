@@ -4,6 +4,7 @@
 mod columns;
 mod connection;
 mod directory;
+mod errands;
 mod feed;
 mod logs;
 mod outbox;
@@ -11,8 +12,10 @@ mod projects;
 mod requests;
 mod retention;
 mod schema;
+mod sessions;
 mod skills;
 mod tenants;
+mod turns;
 mod variables;
 mod writer;
 
@@ -28,13 +31,16 @@ pub(crate) use columns::text_column;
 pub use columns::{Json, Word};
 pub use connection::{Db, Tx};
 pub use directory::{Inspection, OpenError, amend, backup, inspect, is_locked};
+pub use errands::{Errand, Task};
 pub use feed::{LogWatch, Outbox};
 pub use logs::{Entry, LogId, LogKind, Stored};
 pub use outbox::{Delivery, LogHead, Sent};
 pub use projects::{Occupant, ProjectRow, WorktreeRow};
 pub use requests::{RequestKey, RequestState};
+pub use sessions::{Audience, ConversationRecord, Purpose, SessionFilter, SessionRecord};
 pub use skills::SkillRow;
 pub use tenants::Binding;
+pub use turns::{TurnRecord, TurnRequest};
 pub use variables::{VariableKey, VariableRow};
 
 use crate::protocol::{Code, Error, Result, TenantName};

@@ -13,7 +13,7 @@ use crate::protocol::{Error, Result};
 const MIGRATIONS: &[M] = &[
     M::up(include_str!("../../migrations/0001_core.sql")),
     M::up(include_str!("../../migrations/0002_workspace.sql")),
-    M::up(include_str!("../../migrations/0003_forms.sql")),
+    M::up(include_str!("../../migrations/0003_errands.sql")),
     M::up(include_str!("../../migrations/0004_owner.sql")),
     M::up(include_str!("../../migrations/0005_audit.sql")),
     M::up(include_str!("../../migrations/0006_orchestration.sql")),

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use serde::Serialize;
 use tokio::sync::{broadcast, watch};
 
-pub use calls::{Calls, HELLO_ID, Waits};
+pub use calls::{Answer, Call, Calls, HELLO_ID, Offer, Waits};
 
 use crate::config::{Config, ServerConfig, TenantLimits};
 use crate::policy::Policy;
@@ -51,7 +51,7 @@ impl Settings {
 
 pub struct Tenant {
     pub name: TenantName,
-    pub calls: Calls,
+    pub calls: Arc<Calls>,
     pub outbox: Arc<Outbox>,
     settings: Mutex<Settings>,
     remote_id: Mutex<Option<String>>,
@@ -211,7 +211,7 @@ impl Tenants {
         let tenant = by_name.entry(name.clone()).or_insert_with(|| {
             Arc::new(Tenant {
                 name: name.clone(),
-                calls: Calls::default(),
+                calls: Arc::default(),
                 outbox: self.store.outbox(name),
                 settings: Mutex::new(fallback.clone()),
                 remote_id: Mutex::default(),

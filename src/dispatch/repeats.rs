@@ -1,0 +1,110 @@
+//! `clientRequestId`: a repeated request gets the first one's result, and has no second effect.
+
+use futures_util::future::BoxFuture;
+use ring::hmac;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::{App, Call, Effect, Method, Outcome};
+use crate::host::Receipt;
+use crate::protocol::{Code, Error, Result, params};
+use crate::store::{RequestKey, RequestState};
+
+pub struct Once {
+    key: RequestKey,
+    /// Keyed, because params can hold secrets that a plain hash would let someone guess.
+    digest: Vec<u8>,
+    effect: Effect,
+    receipt: Receipt,
+}
+
+impl Once {
+    /// Takes the id out of `params`, and ties the call's receipt to it.
+    pub fn of(method: &Method, call: &mut Call, params: &mut Value) -> Result<Option<Self>> {
+        let id = match params
+            .as_object_mut()
+            .and_then(|members| members.remove("clientRequestId"))
+        {
+            Some(Value::String(id)) if method.effect != Effect::Read && !id.is_empty() => id,
+            Some(Value::String(_)) | None => return Ok(None),
+            Some(_) => {
+                return Err(Error::invalid(
+                    "invalid params: clientRequestId: expected a string",
+                ));
+            }
+        };
+        params::check_id("clientRequestId", &id)?;
+        let secret = hmac::Key::new(
+            hmac::HMAC_SHA256,
+            &call.app.host.derive_key("request digests"),
+        );
+        let digest = hmac::sign(&secret, params.to_string().as_bytes())
+            .as_ref()
+            .to_vec();
+        let key = RequestKey {
+            tenant: call.tenant.name.clone(),
+            method: method.name,
+            id,
+        };
+        call.receipt = call
+            .receipt
+            .clone()
+            .with_request_id(key.clone(), digest.clone());
+        Ok(Some(Self {
+            key,
+            digest,
+            effect: method.effect,
+            receipt: call.receipt.clone(),
+        }))
+    }
+
+    pub async fn run(self, app: &App, work: BoxFuture<'static, Outcome>) -> Outcome {
+        let Self {
+            key,
+            digest,
+            effect,
+            receipt,
+        } = self;
+        let store = &app.host.store;
+        let place = app.request_lines.join(key.clone());
+        place.turn().await;
+        let wanted = key.clone();
+        if let Some(earlier) = store.read(move |db| db.request(&wanted)).await? {
+            return repeat(earlier, &digest);
+        }
+        if effect == Effect::External {
+            let key = key.clone();
+            store
+                .write(move |tx| tx.save_request(&key, &digest, None))
+                .await?;
+        }
+        let outcome = work.await;
+        let noted = match outcome.clone() {
+            _ if receipt.is_saved() => Ok(()),
+            Ok(result) => store.write(move |tx| receipt.save(tx, &result)).await,
+            Err(_) if effect == Effect::External => {
+                store.write(move |tx| tx.forget_request(&key)).await
+            }
+            Err(_) => Ok(()),
+        };
+        if let Err(error) = noted {
+            tracing::warn!(%error, "a request's outcome could not be kept for its repeats");
+        }
+        outcome
+    }
+}
+
+fn repeat(earlier: RequestState, digest: &[u8]) -> Outcome {
+    if earlier.digest != digest {
+        return Err(
+            Code::DuplicateRequest.because("this clientRequestId has been used with other params")
+        );
+    }
+    let result = earlier.result.ok_or_else(|| {
+        Error::internal(
+            "the daemon stopped while it ran this request, so its outcome is unknown: \
+             check, and use a new clientRequestId to try again",
+        )
+    })?;
+    Ok(RawValue::from_string(result)?)
+}

@@ -1,0 +1,114 @@
+//! `connect.hello` and its welcome.
+
+use futures_util::{SinkExt, StreamExt};
+use secrecy::ExposeSecret;
+use tokio_tungstenite::tungstenite::{Message as Frame, Utf8Bytes};
+
+use super::LinkError;
+use super::dial::{MAX_INBOUND_BYTES, Socket};
+use crate::config::ServerConfig;
+use crate::protocol::link::{Auth, Hello, ResumePoint, Welcome};
+use crate::protocol::{self, Time, fit, params};
+use crate::rpc::{self, Message, RpcError};
+use crate::tenant::HELLO_ID;
+
+const FEATURES: &[&str] = &["session.events"];
+const MAX_QUOTED_BYTES: usize = 300;
+
+/// Also gives the frames that overtook the welcome.
+pub async fn greet(
+    socket: &mut Socket,
+    server: &ServerConfig,
+    device_id: &str,
+    resume_from: Vec<ResumePoint>,
+) -> Result<(Welcome, Vec<Utf8Bytes>), LinkError> {
+    let source = server.clone();
+    let key = tokio::task::spawn_blocking(move || source.device_key())
+        .await
+        .map_err(protocol::Error::from)?;
+    let key = key.map_err(|error| LinkError::NoKey(error.to_string()))?;
+    let key = key.as_ref().map(ExposeSecret::expose_secret);
+    let hello = Hello {
+        protocol_version: protocol::VERSION,
+        device_id,
+        phonon_version: env!("CARGO_PKG_VERSION"),
+        features: FEATURES,
+        auth: key.map(|device_key| Auth { device_key }),
+        resume_from,
+        at: Time::now(),
+    };
+    let exchange = async {
+        socket
+            .send(Frame::text(rpc::request(HELLO_ID, "connect.hello", &hello)))
+            .await?;
+        await_welcome(socket, key).await
+    };
+    let deadline = server.connect_timeout();
+    let too_slow = |_| LinkError::Timeout("the hello", deadline.as_secs());
+    let (welcome, early) = tokio::time::timeout(deadline, exchange)
+        .await
+        .map_err(too_slow)??;
+    match &server.expected_tenant_id {
+        Some(expected) if *expected != welcome.tenant_id => Err(LinkError::Welcome(format!(
+            "its tenantId is {:?}, but `expected_tenant_id` is {expected:?}",
+            fit::prefix(&welcome.tenant_id, MAX_QUOTED_BYTES)
+        ))),
+        _ => Ok((welcome, early)),
+    }
+}
+
+async fn await_welcome(
+    socket: &mut Socket,
+    key: Option<&str>,
+) -> Result<(Welcome, Vec<Utf8Bytes>), LinkError> {
+    let (mut early, mut early_bytes) = (Vec::new(), 0);
+    while early_bytes <= MAX_INBOUND_BYTES {
+        let text = match socket.next().await.transpose()? {
+            Some(Frame::Text(text)) => text,
+            Some(Frame::Close(frame)) => return Err(LinkError::from_close(frame)),
+            None => return Err(LinkError::from_close(None)),
+            Some(_) => continue,
+        };
+        match rpc::parse(&text) {
+            Ok(Message::Response { id, outcome }) if id == HELLO_ID => {
+                let result = outcome.map_err(|error| refusal(error, key))?;
+                let welcome = serde_json::from_str(result.get()).map_err(protocol::Error::from);
+                let welcome =
+                    welcome.and_then(|value| params::decode(params::without_nulls(value)));
+                return Ok((check(welcome)?, early));
+            }
+            _ => early_bytes += text.len() + size_of::<Utf8Bytes>(),
+        }
+        early.push(text);
+    }
+    Err(LinkError::Oversized)
+}
+
+/// Versions that differ only in their last number understand each other.
+fn check(welcome: protocol::Result<Welcome>) -> Result<Welcome, LinkError> {
+    let welcome = welcome.map_err(|error| {
+        LinkError::Welcome(fit::prefix(&error.message, MAX_QUOTED_BYTES).into())
+    })?;
+    let (theirs, ours) = (&welcome.protocol_version, protocol::VERSION);
+    if theirs.split('.').take(2).ne(ours.split('.').take(2)) {
+        let theirs = fit::prefix(theirs, MAX_QUOTED_BYTES);
+        return Err(LinkError::Welcome(format!(
+            "it speaks protocol {theirs:?}, and we speak {ours}"
+        )));
+    }
+    Ok(welcome)
+}
+
+fn refusal(error: RpcError, key: Option<&str>) -> LinkError {
+    // A server may quote the key that it did not like.
+    let message = match key.filter(|key| !key.is_empty()) {
+        Some(key) => error.message.replace(key, "***"),
+        None => error.message,
+    };
+    let message = format!("{:?}", fit::prefix(&message, MAX_QUOTED_BYTES));
+    match error.data["appCode"].as_str() {
+        Some("errUnauthorized") => LinkError::Unauthorized(message),
+        Some("errProtocolMismatch") => LinkError::Welcome(message),
+        _ => LinkError::Refused(message),
+    }
+}

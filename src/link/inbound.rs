@@ -1,0 +1,237 @@
+//! Reads the server's frames: requests, acks, and the answers to our own requests.
+
+use std::sync::Arc;
+
+use futures_util::StreamExt;
+use futures_util::stream::SplitStream;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+use tokio::sync::{Semaphore, mpsc};
+use tokio::time::Instant;
+use tokio_tungstenite::tungstenite::{Message as Frame, Utf8Bytes};
+use tokio_util::sync::CancellationToken;
+
+use super::LinkError;
+use super::connection::Connection;
+use super::cursors::Acked;
+use super::dial::Socket;
+use crate::dispatch::{self, Outcome};
+use crate::host::Receipt;
+use crate::protocol::link::Ack;
+use crate::protocol::{Code, Error, Result, fit};
+use crate::rpc::{self, Message, RpcError};
+use crate::store::LogKind;
+
+/// Requests that may run at once. A large one counts as one for each `REQUEST_UNIT_BYTES`.
+pub const MAX_IN_FLIGHT: usize = 16_384;
+const REQUEST_UNIT_BYTES: usize = 32 << 10;
+
+/// Parsing more than this would hold up the other tasks of the thread.
+const LARGE_FRAME_BYTES: usize = 1 << 20;
+
+/// Room for one reply. Having it beforehand, an operation never waits for a server to read.
+type ReplySlot = mpsc::OwnedPermit<String>;
+
+pub struct Reader<'a> {
+    connection: &'a Connection,
+    replies: mpsc::Sender<String>,
+    in_flight: Arc<Semaphore>,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(connection: &'a Connection, replies: mpsc::Sender<String>) -> Self {
+        Self {
+            connection,
+            replies,
+            in_flight: Arc::new(Semaphore::new(MAX_IN_FLIGHT)),
+        }
+    }
+
+    pub async fn run(self, early: Vec<Utf8Bytes>, mut stream: SplitStream<Socket>) -> LinkError {
+        for text in early {
+            self.receive(&text).await;
+        }
+        loop {
+            let frame = match stream.next().await {
+                Some(Ok(frame)) => frame,
+                Some(Err(error)) => return error.into(),
+                None => return LinkError::from_close(None),
+            };
+            *self.connection.last_heard.lock() = Instant::now();
+            match frame {
+                Frame::Text(text) => self.receive(&text).await,
+                Frame::Binary(bytes) => self.receive(&String::from_utf8_lossy(&bytes)).await,
+                Frame::Pong(payload) => {
+                    let number = (*payload).try_into().map_or(0, u64::from_be_bytes);
+                    if self.connection.cursors.lock().pong(number) {
+                        self.connection.cursors_moved.notify_one();
+                    }
+                }
+                Frame::Close(frame) => return LinkError::from_close(frame),
+                Frame::Ping(_) | Frame::Frame(_) => {}
+            }
+        }
+    }
+
+    async fn receive(&self, text: &str) {
+        // It fails only once the writer has said goodbye, when acks still count.
+        let slot = self.replies.clone().reserve_owned().await.ok();
+        if text.len() > LARGE_FRAME_BYTES {
+            tokio::task::block_in_place(|| self.take(text, slot));
+        } else {
+            self.take(text, slot);
+        }
+    }
+
+    fn take(&self, text: &str, slot: Option<ReplySlot>) {
+        let text = rpc::well_formed(text);
+        let reply = |id| Reply {
+            id,
+            slot,
+            limit: self.connection.tenant.limits().max_frame_bytes,
+        };
+        match rpc::parse(&text) {
+            Ok(Message::Request { id, method, params }) => {
+                self.serve(&method, params, Some(reply(id)))
+            }
+            Ok(Message::Notification { method, params }) => self.serve(&method, params, None),
+            Ok(Message::Response { id, outcome }) => {
+                let unreadable =
+                    |error: serde_json::Error| RpcError::new(rpc::PARSE_ERROR, error.to_string());
+                let answer = outcome
+                    .and_then(|result| serde_json::from_str(result.get()).map_err(unreadable));
+                self.connection
+                    .tenant
+                    .calls
+                    .responded(id.as_u64().unwrap_or(0), answer);
+            }
+            Err(malformed) => reply(malformed.id).refuse(malformed.error),
+        }
+    }
+
+    fn serve(&self, method: &str, params: &RawValue, reply: Option<Reply>) {
+        let Connection { app, tenant, .. } = self.connection;
+        if let "stream.ack" | "workflow.ack" | "schedule.ack" = method {
+            let outcome = self.ack(method, params);
+            return reply
+                .into_iter()
+                .for_each(|reply| reply.send(outcome.clone().and_then(|()| empty_result())));
+        }
+        let units = u32::try_from(1 + params.get().len() / REQUEST_UNIT_BYTES).unwrap_or(u32::MAX);
+        let Ok(room) = Arc::clone(&self.in_flight).try_acquire_many_owned(units) else {
+            let refusal =
+                Code::TenantQuotaExceeded.because("too many requests are in flight; try again");
+            return reply
+                .into_iter()
+                .for_each(|reply| reply.send(Err(refusal.clone())));
+        };
+        let replied = CancellationToken::new();
+        let Some(work) = app.admit(tenant, method, params, Receipt::new(replied.clone())) else {
+            let error = RpcError {
+                code: rpc::METHOD_NOT_FOUND,
+                ..Error::invalid(dispatch::unknown_method(method)).into()
+            };
+            return reply
+                .into_iter()
+                .for_each(|reply| reply.refuse(error.clone()));
+        };
+        let guards = (room, replied.drop_guard());
+        tokio::spawn(async move {
+            let outcome = work.await;
+            if let Some(reply) = reply {
+                reply.send(outcome);
+            }
+            drop(guards);
+        });
+    }
+
+    fn ack(&self, method: &str, params: &RawValue) -> Result<()> {
+        let ack: Ack = serde_json::from_str(params.get()).map_err(Error::invalid)?;
+        let mut cursors = self.connection.cursors.lock();
+        match (method, ack) {
+            (
+                "stream.ack",
+                Ack {
+                    session_id,
+                    last_seq: Some(last),
+                    ..
+                },
+            ) => match session_id {
+                Some(session) => cursors.ack(LogKind::Session, &session, Acked::Upto(last)),
+                None => cursors.ack_every_session(last),
+            },
+            (
+                "workflow.ack",
+                Ack {
+                    workflow_id: Some(workflow),
+                    last_seq: Some(last),
+                    ..
+                },
+            ) => {
+                cursors.ack(LogKind::Workflow, &workflow, Acked::Upto(last));
+            }
+            (
+                "schedule.ack",
+                Ack {
+                    run_id: Some(run),
+                    finished: Some(true),
+                    ..
+                },
+            ) => {
+                cursors.ack(LogKind::Run, &run, Acked::Upto(i64::MAX));
+            }
+            (
+                "schedule.ack",
+                Ack {
+                    run_id: Some(run),
+                    last_seq,
+                    ..
+                },
+            ) => {
+                cursors.ack(LogKind::Run, &run, Acked::RunEvents(last_seq.unwrap_or(-1)));
+            }
+            _ => {
+                return Err(Error::invalid(
+                    "invalid params: an ack needs its id and lastSeq",
+                ));
+            }
+        }
+        self.connection.cursors_moved.notify_one();
+        Ok(())
+    }
+}
+
+fn empty_result() -> Outcome {
+    Ok(serde_json::value::to_raw_value(&Map::new())?)
+}
+
+struct Reply {
+    id: Value,
+    slot: Option<ReplySlot>,
+    limit: usize,
+}
+
+impl Reply {
+    fn send(self, outcome: Outcome) {
+        match outcome.map(|result| rpc::success(&self.id, &result)) {
+            Ok(frame) if frame.len() <= self.limit => drop(self.slot.map(|slot| slot.send(frame))),
+            Ok(frame) => {
+                let why = format!(
+                    "the result is {} bytes, which is over `max_frame_bytes`: ask for less",
+                    frame.len()
+                );
+                self.refuse(Error::internal(why).into());
+            }
+            Err(error) => self.refuse(error.into()),
+        }
+    }
+
+    fn refuse(mut self, mut error: RpcError) {
+        fit::cut(&mut error.message, self.limit / 2);
+        if fit::json_len(&self.id) > self.limit / 4 {
+            self.id = Value::Null;
+        }
+        self.slot
+            .map(|slot| slot.send(rpc::failure(&self.id, &error)));
+    }
+}

@@ -1,0 +1,241 @@
+//! What the session makes of its agent's events.
+
+use tokio::time::Instant;
+
+use super::Actor;
+use crate::agent::{self, AgentError, Event, InputId, Outcome};
+use crate::protocol::session::WhenBusy;
+use crate::protocol::stream::{Source, TurnStatus, Usage};
+use crate::protocol::{Code, Error, TurnId};
+use crate::session::exchange;
+use crate::session::journal::Change;
+use crate::session::output::{Output, Sink};
+use crate::session::process::News;
+use crate::session::turns::Ending;
+use crate::store::TurnRecord;
+
+const MAX_WAITING_NOTICES: usize = 8;
+
+impl Actor {
+    pub(super) async fn hear(&mut self, news: News, events: &mut Vec<Event>) {
+        self.last_heard = Instant::now();
+        match news {
+            News::Events => {
+                let budget = self.session.tenant.limits().payload_bytes();
+                for event in events.drain(..) {
+                    self.follow(event, budget).await;
+                }
+            }
+            News::Launched => {
+                if self.turns.current().is_none() {
+                    self.journal.push(Change::Attached);
+                }
+            }
+            News::NotLaunched(error) => self.not_launched(error),
+            News::Exited(error) => self.exited(error),
+            News::Stopped => {
+                let ending = self
+                    .last_words
+                    .take()
+                    .unwrap_or_else(|| Ending::failed("the agent was stopped"));
+                if self
+                    .compaction
+                    .as_ref()
+                    .is_some_and(|job| job.is_with_agent)
+                {
+                    self.end_compaction(Err(Error::internal(
+                        ending.reason.as_deref().unwrap_or_default(),
+                    )));
+                }
+                self.asks.clear(&mut self.journal, self.turns.running());
+                let moved = self.turns.agent_gone(ending);
+                self.record(moved, None);
+                self.output = Output::default();
+            }
+        }
+    }
+
+    fn not_launched(&mut self, error: AgentError) {
+        if matches!(error, AgentError::ConversationLost)
+            && !std::mem::replace(&mut self.rebuilding, true)
+        {
+            tracing::warn!(session = %self.session.id, "the agent has lost its conversation");
+            self.journal.push(Change::NativeId(None));
+            return self.notice(
+                "The agent no longer had this conversation, so its context was lost. It was started \
+                 afresh from the device's transcript."
+                    .into(),
+            );
+        }
+        self.rebuilding = false;
+        self.cannot_serve(Code::AgentUnavailable.because(error));
+    }
+
+    fn exited(&mut self, error: AgentError) {
+        tracing::debug!(session = %self.session.id, %error, "the agent is gone");
+        let was_used = self.process.live().is_some_and(|live| live.used);
+        self.lose_agent(Ending::failed(&error), agent::Ending::KeepDescendants);
+        // Else a program that exits as soon as it is up would be launched for ever.
+        if !was_used && self.turns.running().is_none() {
+            self.not_launched(error);
+        } else if matches!(error, AgentError::ConversationLost) {
+            self.journal.push(Change::NativeId(None));
+        } else if let Some(attachment) = &mut self.attachment {
+            attachment.try_later();
+        }
+    }
+
+    /// The running turn ends this way once the process is gone.
+    pub(super) fn lose_agent(&mut self, ending: Ending, descendants: agent::Ending) {
+        self.last_words = Some(ending);
+        self.process.stop(descendants);
+    }
+
+    async fn follow(&mut self, event: Event, budget: usize) {
+        let turn = self.turns.running().map(|turn| &**turn);
+        let (output, mut sink) = (
+            &mut self.output,
+            Sink {
+                journal: &mut self.journal,
+                turn,
+                budget,
+            },
+        );
+        match event {
+            Event::MessageStart => output.start_message(),
+            Event::Text(text) => output.text(text, sink),
+            Event::Retract => output.retract_message(),
+            Event::Thinking(text) => sink.thinking(&text),
+            Event::ToolCall { id, name, args } => output.tool_call(id, name, args, sink),
+            Event::ToolResult {
+                id,
+                ok,
+                output: result,
+            } => output.tool_result(id, ok, result, sink),
+            Event::Notice(text) => self.notice(text),
+            Event::Progress => {}
+            Event::Ready { native_id } => {
+                if let Some(live) = self.process.live() {
+                    live.native_id.clone_from(&native_id);
+                    if live.remembers {
+                        self.journal.push(Change::NativeId(native_id));
+                    }
+                }
+            }
+            Event::Taken(input) => self.taken(&input),
+            Event::Joined(input) => {
+                if let Some(turn) = self.turns.joined(&input).filter(|turn| !turn.announced) {
+                    turn.announced = true;
+                    self.journal.push(Change::Announce((**turn).clone()));
+                }
+            }
+            Event::Declined(input) => {
+                let moved = self.turns.declined(&input);
+                self.record(moved, None);
+                self.publish_state();
+            }
+            Event::Unsolicited(source) => self.unsolicited(source),
+            Event::TurnEnded { outcome, usage } => self.turn_ended(outcome, usage).await,
+            Event::Ask(ask, request) => self.ask_approval(ask, *request),
+            Event::Questions(ask, questions) => self.ask_questions(ask, &questions),
+            Event::Withdrawn(ask) => self.withdraw_ask(&ask),
+            Event::ContextUse { used, window } => self.note_context_use(used, window),
+            Event::Compacted(outcome) => self.compacted(outcome).await,
+            Event::Background(has_work) => {
+                if let Some(live) = self.process.live() {
+                    live.has_background_work = has_work;
+                }
+            }
+        }
+    }
+
+    pub(super) fn notice(&mut self, text: String) {
+        let budget = self.session.tenant.limits().payload_bytes();
+        match self.turns.current() {
+            Some(turn) => Sink {
+                journal: &mut self.journal,
+                turn: Some(turn),
+                budget,
+            }
+            .notice(text),
+            None if self.notices.len() < MAX_WAITING_NOTICES => self.notices.push(text),
+            None => {}
+        }
+    }
+
+    /// Only now is the conversation worth resuming, and the context delivered.
+    fn taken(&mut self, input: &InputId) {
+        let Some(live) = self.process.live().filter(|_| self.turns.taken(input)) else {
+            return;
+        };
+        self.rebuilding = false;
+        live.remembers = !live.setup.agent.traits.stateless;
+        self.journal.push(Change::NativeId(live.native_id.clone()));
+        if let Some(upto) = self
+            .started
+            .as_mut()
+            .and_then(|started| started.context_upto.take())
+        {
+            self.journal.push(Change::ContextDelivered(upto));
+        }
+    }
+
+    fn unsolicited(&mut self, source: Source) {
+        let turn = TurnRecord {
+            id: TurnId::mint(),
+            lane: WhenBusy::Queue,
+            verbosity: self.session.record.verbosity,
+            source: Some(source),
+        };
+        if self.turns.unsolicited(turn.clone()) {
+            self.journal.push(Change::Unsolicited(turn));
+            self.publish_state();
+        }
+    }
+
+    async fn turn_ended(&mut self, outcome: Outcome, usage: Option<Usage>) {
+        let Some(turn) = self.turns.running() else {
+            return;
+        };
+        if outcome == Outcome::Completed && !turn.is_stopping() {
+            let session = self.session.clone();
+            for task in exchange::tasks(&session, &turn.id, self.output.reply()) {
+                match async { exchange::admit(&session, task?).await }.await {
+                    Ok((errand, work)) => {
+                        self.journal.push(Change::Errand(errand));
+                        self.follow_ups.push(work);
+                    }
+                    Err(refusal) => {
+                        let code = crate::rpc::to_json(&refusal.code);
+                        self.notice(format!(
+                            "A document or form was not sent ({}): {refusal}",
+                            code.trim_matches('"')
+                        ));
+                    }
+                }
+            }
+        }
+        let moved = self.turns.finish(match outcome {
+            Outcome::Completed => Ending::new(TurnStatus::Completed, None),
+            Outcome::Interrupted => Ending::new(TurnStatus::Interrupted, None),
+            Outcome::Failed(why) => Ending::failed(why),
+        });
+        self.record(moved, usage);
+        // The agent may already be running the next turn, whose events follow in this batch.
+        self.publish_state();
+    }
+
+    pub(super) fn note_context_use(&mut self, used: Option<u64>, window: Option<u64>) {
+        let context = &mut self.context_use;
+        let before = context.clone();
+        context.used_tokens = used.or(context.used_tokens);
+        context.context_window = window.filter(|&size| size > 0).or(context.context_window);
+        context.usage_percent =
+            (context.used_tokens.zip(context.context_window)).map(|(used, window)| {
+                (1000.0 * used as f64 / window as f64).round().min(1000.0) / 10.0
+            });
+        if *context != before {
+            self.journal.push(Change::ContextUse(context.clone()));
+        }
+    }
+}

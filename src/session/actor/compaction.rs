@@ -1,0 +1,117 @@
+//! A compression in progress. It is no turn, but sends wait behind it.
+
+use futures_util::future::BoxFuture;
+
+use super::{Actor, Reply};
+use crate::agent::{Command, Ending};
+use crate::protocol::session::Compaction as Figures;
+use crate::protocol::{Error, Result};
+use crate::session::compress::{self, Digest, Strategy};
+use crate::session::journal::Change;
+
+pub(super) struct Compaction {
+    reply: Reply<Figures>,
+    /// The work of a custom compression.
+    pub digest: Option<BoxFuture<'static, Result<Digest>>>,
+    pub is_with_agent: bool,
+}
+
+impl Compaction {
+    pub fn needs_agent(&self) -> bool {
+        self.digest.is_none() && !self.is_with_agent
+    }
+}
+
+impl Actor {
+    pub(super) fn begin_compaction(&mut self, strategy: Option<Strategy>, reply: Reply<Figures>) {
+        let is_busy = self.turns.is_busy() || self.compaction.is_some();
+        if let Some(refusal) = self
+            .check_open()
+            .err()
+            .or_else(|| is_busy.then(|| self.busy()))
+        {
+            return drop(reply.send(Err(refusal)));
+        }
+        let digest = strategy.map(|strategy| {
+            Box::pin(compress::digest(
+                self.session.clone(),
+                strategy,
+                self.model.clone(),
+            )) as BoxFuture<_>
+        });
+        self.journal.push(Change::Attached);
+        self.compaction = Some(Compaction {
+            reply,
+            digest,
+            is_with_agent: false,
+        });
+    }
+
+    pub(super) fn compact_natively(&mut self) {
+        match (self.process.live(), &mut self.compaction) {
+            (Some(live), Some(compaction)) if live.remembers => {
+                (live.used, compaction.is_with_agent) = (true, true);
+                live.conversation.send(Command::Compact);
+                self.last_heard = tokio::time::Instant::now();
+            }
+            // The conversation is empty.
+            _ => self.end_compaction(Ok(Figures::default())),
+        }
+    }
+
+    /// Also for a compaction that the agent chose to make.
+    pub(super) async fn compacted(&mut self, outcome: Result<Figures, String>) {
+        if let Ok(figures) = &outcome {
+            self.count_compaction(figures);
+        }
+        if self
+            .compaction
+            .as_ref()
+            .is_some_and(|job| job.is_with_agent)
+        {
+            let _ = self.commit().await;
+            let failed = |why| Error::internal(format!("the agent could not compress: {why}"));
+            self.end_compaction(outcome.map_err(failed));
+        }
+    }
+
+    pub(super) async fn digested(&mut self, digest: Result<Digest>) {
+        let outcome = async {
+            let Digest {
+                history,
+                upto,
+                compaction,
+            } = digest?;
+            if self.turns.running().is_some() {
+                return Err(self.busy());
+            }
+            self.commit().await?;
+            let log = self.session.log;
+            self.session
+                .host()
+                .store
+                .write(move |tx| tx.set_digest(log, &history.0, upto))
+                .await?;
+            self.process.stop(Ending::KeepDescendants);
+            self.process.abandon_launch();
+            self.count_compaction(&compaction);
+            let _ = self.commit().await;
+            Ok(compaction)
+        };
+        let outcome = outcome.await;
+        self.end_compaction(outcome);
+    }
+
+    fn count_compaction(&mut self, figures: &Figures) {
+        self.context_use.compactions += 1;
+        self.journal
+            .push(Change::ContextUse(self.context_use.clone()));
+        self.note_context_use(figures.tokens_after, None);
+    }
+
+    pub(super) fn end_compaction(&mut self, outcome: Result<Figures>) {
+        if let Some(compaction) = self.compaction.take() {
+            let _ = compaction.reply.send(outcome);
+        }
+    }
+}

@@ -1,0 +1,244 @@
+//! What callers ask of a session.
+
+use std::sync::Arc;
+
+use tokio::sync::oneshot;
+
+use super::Actor;
+use super::progress::Attachment;
+use crate::agent::Command;
+use crate::host::Receipt;
+use crate::protocol::session::*;
+use crate::protocol::{Code, Error, Result, TurnId};
+use crate::session::compress::Strategy;
+use crate::session::journal::Change;
+use crate::session::turns::{Ending, Turn};
+use crate::store::{TurnRecord, TurnRequest, Tx};
+
+pub type Reply<T> = oneshot::Sender<Result<T>>;
+
+pub enum Message {
+    Send(Box<Send>, Reply<SendResponse>),
+    /// Stops that turn, or the current one.
+    Stop(Option<TurnId>, Ending, Reply<InterruptResponse>),
+    Switch(Box<Switch>, Reply<SwitchModelResponse>),
+    /// With no strategy, the agent's own compaction.
+    Compress(Option<Strategy>, Reply<Compaction>),
+    Terminate(Reply<()>),
+    Attach(Reply<()>),
+    Recover(Reply<()>),
+}
+
+pub struct Send {
+    pub turn: TurnRecord,
+    pub request: TurnRequest,
+    /// An error here counts only if the session is busy.
+    pub when_busy: Result<WhenBusy>,
+    pub receipt: Receipt,
+}
+
+pub struct Switch {
+    pub model: String,
+    pub when_running: WhenRunning,
+    pub warnings: Vec<String>,
+    pub receipt: Receipt,
+}
+
+impl Actor {
+    pub(super) async fn serve(&mut self, message: Message) {
+        match message {
+            Message::Send(send, reply) => {
+                let receipt = send.receipt.clone();
+                let _ = reply.send(self.accept(*send).await);
+                receipt.replied().await;
+            }
+            Message::Stop(turn, ending, reply) => {
+                drop(reply.send(self.interrupt(turn, ending).await))
+            }
+            Message::Switch(switch, reply) => drop(reply.send(self.switch_model(*switch).await)),
+            Message::Compress(strategy, reply) => self.begin_compaction(strategy, reply),
+            Message::Terminate(reply) => {
+                drop(reply.send(self.terminate("the session was terminated").await));
+            }
+            Message::Attach(reply) => {
+                self.attachment = (!self.terminated).then(Attachment::now);
+                drop(reply.send(Ok(())));
+            }
+            Message::Recover(reply) if self.session.record.purpose.transient => {
+                drop(reply.send(self.terminate("the daemon restarted").await));
+            }
+            Message::Recover(reply) => {
+                if self.turns.is_busy() && self.session.tenant.is_active() {
+                    self.journal.push(Change::Attached);
+                }
+                drop(reply.send(self.advance().await));
+            }
+        }
+    }
+
+    pub(super) fn check_open(&self) -> Result<()> {
+        if self.terminated {
+            return Err(self.session.terminated());
+        }
+        if self.session.host().shutdown.is_cancelled() {
+            return Err(Error::shutting_down());
+        }
+        Ok(())
+    }
+
+    pub(super) fn busy(&self) -> Error {
+        Code::SessionBusy.because(format!("the session {} is running a turn", self.session.id))
+    }
+
+    async fn accept(&mut self, send: Send) -> Result<SendResponse> {
+        let Send {
+            mut turn,
+            request,
+            when_busy,
+            receipt,
+        } = send;
+        self.check_open()?;
+        self.commit().await?;
+        let (host, tenant) = (Arc::clone(self.session.host()), &self.session.tenant);
+        let limits = tenant.limits();
+        if tenant.outbox_is_full() {
+            return Err(Code::TenantQuotaExceeded.because(format!(
+                "the events that have not reached the server are over `outbox_max_bytes` ({})",
+                limits.outbox_max_bytes
+            )));
+        }
+        let starts = !self.turns.is_busy();
+        if !starts {
+            turn.lane = when_busy?;
+        }
+        // The next commit gives the room back if the turn is not stored.
+        self.seat.claim(starts, &host.config(), &limits)?;
+        let disposition = match turn.lane {
+            _ if starts => Disposition::Started,
+            WhenBusy::Queue => Disposition::Queued,
+            WhenBusy::Interrupt => Disposition::Interrupted,
+            WhenBusy::Inject => Disposition::Injected,
+        };
+        let response = SendResponse {
+            session_id: self.session.id.clone(),
+            turn_id: turn.id.clone(),
+            accepted: true,
+            disposition,
+            queue_position: (disposition == Disposition::Queued).then(|| self.turns.waiting() + 1),
+        };
+        let mut changes = vec![Change::Attached];
+        if starts {
+            changes.extend([
+                Change::Announce(turn.clone()),
+                Change::Current(Some(turn.id.clone())),
+            ]);
+        }
+        let (session, stored, run) = (
+            Arc::clone(&self.session.record),
+            turn.clone(),
+            host.started_at,
+        );
+        let write = move |tx: &Tx| {
+            tx.insert_turn(session.log, &stored, Some(&request))?;
+            changes
+                .iter()
+                .try_for_each(|change| change.apply(tx, &session, run))?;
+            receipt.save(tx, &response).map(|()| response)
+        };
+        let response = host.store.write(write).await?;
+        if starts {
+            self.stored_current = Some(turn.id.clone());
+        }
+        if turn.lane == WhenBusy::Interrupt {
+            self.stop_current(Ending::interrupted("a new input took its place"));
+        }
+        self.turns.admit(Turn::new(turn, starts));
+        Ok(response)
+    }
+
+    async fn interrupt(
+        &mut self,
+        turn: Option<TurnId>,
+        ending: Ending,
+    ) -> Result<InterruptResponse> {
+        if self.terminated {
+            return Err(self.session.terminated());
+        }
+        let turn = turn.or_else(|| Some(self.turns.current()?.id.clone()));
+        if let Some(turn) = &turn {
+            self.stop_turn(turn, ending);
+        }
+        // A full disk delays the terminal event, not the stop.
+        let _ = self.commit().await;
+        let goes_on = self.turns.waiting() > 0
+            || self.turns.current().is_some_and(|turn| !turn.is_stopping());
+        Ok(InterruptResponse {
+            session_id: self.session.id.clone(),
+            interrupted_turn_id: turn,
+            status: if goes_on {
+                Status::Running
+            } else {
+                Status::Idle
+            },
+        })
+    }
+
+    /// The model is stored at once. Each turn keeps the one that it started with.
+    async fn switch_model(&mut self, switch: Switch) -> Result<SwitchModelResponse> {
+        let Switch {
+            model,
+            when_running,
+            warnings,
+            receipt,
+        } = switch;
+        self.check_open()?;
+        let is_running = self.turns.current().is_some();
+        if is_running && when_running == WhenRunning::Reject {
+            return Err(self.busy());
+        }
+        let response = SwitchModelResponse {
+            session_id: self.session.id.clone(),
+            previous_model: self.model.clone(),
+            model,
+            warnings,
+            deferred: is_running && when_running == WhenRunning::AfterCurrentTurn,
+        };
+        let (host, log) = (self.session.host(), self.session.log);
+        let run = host.started_at;
+        let write = move |tx: &Tx| {
+            tx.set_model(log, &response.model)?;
+            tx.touch_session(log, run)?;
+            receipt.save(tx, &response).map(|()| response)
+        };
+        let response = host.store.write(write).await?;
+        self.model.clone_from(&response.model);
+        if when_running == WhenRunning::Interrupt {
+            self.stop_current(Ending::interrupted("the model was switched"));
+        }
+        Ok(response)
+    }
+
+    async fn terminate(&mut self, why: &str) -> Result<()> {
+        if std::mem::replace(&mut self.terminated, true) {
+            return self.commit().await;
+        }
+        // An agent that lives on without us must be told.
+        if self.turns.running().is_some() {
+            self.process.send(Command::Interrupt);
+        }
+        self.drop_asks();
+        self.session
+            .sessions
+            .forms
+            .cancel_those_of(&self.session.id);
+        self.end_compaction(Err(self.session.terminated()));
+        (self.preparing, self.attachment, self.idle) = (None, None, None);
+        let moved = self.turns.end_all(&Ending::interrupted(why));
+        self.record(moved, None);
+        self.journal.push(Change::Terminated);
+        let stored = self.commit().await;
+        let scope = self.session.host().launcher.scope(&self.session.id);
+        std::mem::take(&mut self.process).sweep(scope).await;
+        stored
+    }
+}

@@ -1,0 +1,110 @@
+//! The turns that run and wait across all sessions, and the quotas on them.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::config::{Config, TenantLimits};
+use crate::protocol::owner::RunningTurn;
+use crate::protocol::{Code, Result, SessionId, TenantName};
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Load {
+    pub running: usize,
+    pub queued: usize,
+}
+
+#[derive(Default)]
+pub struct Board {
+    loads: Mutex<HashMap<TenantName, Load>>,
+    running: Mutex<HashMap<SessionId, RunningTurn>>,
+}
+
+impl Board {
+    /// Oldest first.
+    pub fn running(&self) -> Vec<RunningTurn> {
+        let mut turns: Vec<_> = self.running.lock().values().cloned().collect();
+        turns.sort_by_key(|turn| turn.started_at);
+        turns
+    }
+
+    pub fn seat(self: &Arc<Self>, tenant: TenantName, session: SessionId) -> Seat {
+        Seat {
+            board: Arc::clone(self),
+            tenant,
+            session,
+            load: Load::default(),
+        }
+    }
+}
+
+/// One session's share of the board.
+pub struct Seat {
+    board: Arc<Board>,
+    tenant: TenantName,
+    session: SessionId,
+    load: Load,
+}
+
+impl Seat {
+    /// Takes room for one more turn, running or queued.
+    pub fn claim(&mut self, runs: bool, device: &Config, tenant: &TenantLimits) -> Result<()> {
+        let mut loads = self.board.loads.lock();
+        let part = |load: &Load| if runs { load.running } else { load.queued };
+        let used = (
+            loads.get(&self.tenant).map_or(0, part),
+            loads.values().map(part).sum(),
+        );
+        let total = loads.entry(self.tenant.clone()).or_default();
+        if runs {
+            let limits = (tenant.max_running_turns, device.max_running_turns.get());
+            check_quota("max_running_turns", used, limits)?;
+            total.running += 1;
+            self.load.running += 1;
+        } else {
+            let limits = (tenant.max_queued_turns, device.max_queued_turns);
+            check_quota("max_queued_turns", used, limits)?;
+            total.queued += 1;
+            self.load.queued += 1;
+        }
+        Ok(())
+    }
+
+    pub fn set_load(&mut self, load: Load) {
+        if load != self.load {
+            let mut loads = self.board.loads.lock();
+            let total = loads.entry(self.tenant.clone()).or_default();
+            total.running = total.running + load.running - self.load.running;
+            total.queued = total.queued + load.queued - self.load.queued;
+            self.load = load;
+        }
+    }
+
+    pub fn show(&self, turn: Option<RunningTurn>) {
+        let mut running = self.board.running.lock();
+        match turn {
+            Some(turn) => running.insert(self.session.clone(), turn),
+            None => running.remove(&self.session),
+        };
+    }
+}
+
+impl Drop for Seat {
+    fn drop(&mut self) {
+        self.set_load(Load::default());
+        self.show(None);
+    }
+}
+
+/// Each pair is the tenant's figure, then the device's.
+pub fn check_quota(key: &str, used: (usize, usize), limits: (usize, usize)) -> Result<()> {
+    let (code, whose, limit) = if used.0 >= limits.0 {
+        (Code::TenantQuotaExceeded, "this tenant", limits.0)
+    } else if used.1 >= limits.1 {
+        (Code::DeviceQuotaExceeded, "this device", limits.1)
+    } else {
+        return Ok(());
+    };
+    Err(code.because(format!("{whose} has reached its `{key}` of {limit}")))
+}

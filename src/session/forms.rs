@@ -1,0 +1,190 @@
+//! Forms that wait for a person to fill them in.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::Session;
+use super::waitlist::Waitlist;
+use crate::agent::Question;
+use crate::host::{Activity, Host};
+use crate::protocol::interaction::{Action, Reply, Request};
+use crate::protocol::owner::Form;
+use crate::protocol::{Time, TurnId, fit};
+use crate::store::{Audience, LogId};
+use crate::tenant::Tenant;
+
+/// How a form is put.
+#[derive(Clone, Copy, Default)]
+pub struct Asking {
+    /// The server never learns of it.
+    pub to_owner: bool,
+    /// Waited on top of the request's own timeout.
+    pub grace: Duration,
+    /// The request follows the events that this log holds by now.
+    pub after: Option<LogId>,
+}
+
+pub struct Forms {
+    host: Arc<Host>,
+    list: Waitlist<Form>,
+}
+
+impl Forms {
+    pub(super) fn new(host: Arc<Host>) -> Self {
+        Self {
+            host,
+            list: Waitlist::default(),
+        }
+    }
+
+    /// Those that wait for the owner, oldest first.
+    pub fn waiting(&self) -> Vec<Form> {
+        let views = self.list.views().into_iter();
+        let mut forms: Vec<_> = views
+            .filter_map(|(form, for_owner)| for_owner.then_some(form))
+            .collect();
+        forms.sort_by_key(|form| form.created_at);
+        forms
+    }
+
+    /// The owner's answer. False if the form no longer waits.
+    pub fn answer(&self, request_id: &str, reply: Reply) -> bool {
+        self.list.answer(request_id, json!(reply))
+    }
+
+    pub fn answer_as(&self, tenant: &Tenant, request_id: &str, reply: &Reply) -> bool {
+        self.list
+            .answer_as(tenant, request_id, json!(reply), |_| true)
+    }
+
+    pub(super) fn cancel_those_of(&self, session: &str) {
+        for (form, _) in self.list.views() {
+            if form.session_id.as_deref() == Some(session) {
+                self.answer(&form.request_id, Reply::empty(Action::Cancel));
+            }
+        }
+    }
+
+    /// Offers the form on every connection until it is settled, or the future is dropped.
+    pub fn ask(
+        &self,
+        tenant: &Arc<Tenant>,
+        mut request: Request,
+        asking: Asking,
+    ) -> impl Future<Output = Reply> + use<> {
+        let budget = tenant.limits().payload_bytes();
+        request
+            .extras
+            .values_mut()
+            .for_each(|extra| drop(fit::shrink(extra, budget / 8)));
+        fit::shrink(&mut request.form, budget / 2);
+        let for_owner = asking.to_owner || tenant.name.is_local();
+        let view = Form {
+            request_id: request.request_id.clone(),
+            tenant: tenant.name.clone(),
+            session_id: Some(request.session_id.clone()),
+            created_at: request.at,
+            form: request.form.clone(),
+        };
+        let wait = self.list.add(&request.request_id, view, tenant, for_owner);
+        self.host.report(&Activity::FormWaiting {
+            tenant: tenant.name.clone(),
+            session: request.session_id.as_str().into(),
+            title: request.form["title"].as_str().unwrap_or_default().into(),
+            for_owner,
+        });
+        let timeout = request
+            .timeout_seconds
+            .filter(|&seconds| seconds > 0)
+            .map(Duration::from_secs);
+        let patience = timeout.map(|timeout| {
+            request
+                .at
+                .plus(timeout)
+                .plus(asking.grace)
+                .since(Time::now())
+        });
+        async move {
+            match wait
+                .answer(("interaction.request", &request), asking.after, patience)
+                .await
+            {
+                Some(answer) => Reply::read(answer.unwrap_or_default()),
+                None => Reply::empty(Action::Timeout),
+            }
+        }
+    }
+}
+
+impl Session {
+    pub(super) fn asking(&self) -> Asking {
+        Asking {
+            to_owner: self.record.purpose.audience == Audience::Owner,
+            grace: Duration::ZERO,
+            after: Some(self.log),
+        }
+    }
+
+    /// Puts the questions of an agent's own ask-the-user tool as one form.
+    pub(super) fn ask_questions(
+        &self,
+        turn_id: Option<TurnId>,
+        questions: &[Question],
+    ) -> impl Future<Output = Option<Vec<Vec<String>>>> + use<> {
+        let keys: Vec<_> = (1..=questions.len())
+            .map(|number| format!("q{number}"))
+            .collect();
+        let fields: Vec<_> = keys
+            .iter()
+            .zip(questions)
+            .map(|(key, question)| field(key, question))
+            .collect();
+        let title = match questions {
+            [only] => &only.text,
+            _ => "The agent has some questions",
+        };
+        let form = json!({"title": title, "fields": fields, "submitLabel": "Submit"});
+        let request = Request {
+            turn_id,
+            ..Request::new(self.id.to_string(), form)
+        };
+        let reply = self
+            .sessions
+            .forms
+            .ask(&self.tenant, request, self.asking());
+        async move {
+            let Reply { action, values } = reply.await;
+            (action == Action::Submit)
+                .then(|| keys.iter().map(|key| labels(values.get(key))).collect())
+        }
+    }
+}
+
+fn field(key: &str, question: &Question) -> Value {
+    let mut field = json!({"key": key, "label": question.text, "required": true, "type": "text"});
+    if !question.options.is_empty() {
+        let options = question
+            .options
+            .iter()
+            .map(|label| json!({"label": label, "value": label}));
+        field["options"] = options.collect();
+        field["type"] = if question.multiple {
+            "multiselect"
+        } else {
+            "select"
+        }
+        .into();
+    }
+    field
+}
+
+fn labels(value: Option<&Value>) -> Vec<String> {
+    match value {
+        None | Some(Value::Null) => Vec::new(),
+        Some(Value::String(text)) => vec![text.clone()],
+        Some(Value::Array(items)) => items.iter().flat_map(|item| labels(Some(item))).collect(),
+        Some(other) => vec![other.to_string()],
+    }
+}

@@ -1,0 +1,253 @@
+//! Sessions: a task for each one that is in use, which owns its queue, its turns and its agent.
+
+mod actor;
+mod approvals;
+mod board;
+mod compress;
+mod exchange;
+mod forms;
+mod handle;
+mod history;
+mod journal;
+mod outfit;
+mod output;
+mod pool;
+mod prepare;
+mod process;
+mod turns;
+mod waitlist;
+
+use std::collections::HashMap;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tokio::sync::mpsc;
+use tokio_util::task::TaskTracker;
+
+pub use forms::Asking;
+pub use handle::{Session, TurnEnd};
+
+use crate::host::{Host, Receipt};
+use crate::project;
+use crate::protocol::owner::{self, RunningTurn};
+use crate::protocol::session::{CreateParams, Descriptor, Role, Status};
+use crate::protocol::{Code, Error, Result, SessionId, Time, fit, params};
+pub use crate::store::{Audience, Purpose, SessionFilter};
+use crate::store::{LogId, LogKind, SessionRecord};
+use crate::tenant::Tenant;
+
+#[derive(Clone)]
+pub struct Sessions(Arc<Shared>);
+
+pub struct Shared {
+    pub approvals: approvals::Approvals,
+    pub forms: forms::Forms,
+    host: Arc<Host>,
+    /// The sessions that have a task. A sender is cloned only under this lock.
+    mailboxes: Mutex<HashMap<SessionId, mpsc::Sender<actor::Message>>>,
+    tasks: TaskTracker,
+    board: Arc<board::Board>,
+    pool: Arc<pool::Pool>,
+}
+
+impl Deref for Sessions {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.0
+    }
+}
+
+impl Sessions {
+    pub fn new(host: Arc<Host>) -> Self {
+        Self(Arc::new(Shared {
+            approvals: approvals::Approvals::default(),
+            forms: forms::Forms::new(Arc::clone(&host)),
+            host,
+            mailboxes: Mutex::default(),
+            tasks: TaskTracker::new(),
+            board: Arc::default(),
+            pool: Arc::default(),
+        }))
+    }
+
+    /// `receipt` is saved with the session's `Descriptor`.
+    pub async fn create(
+        &self,
+        tenant: &Arc<Tenant>,
+        params: CreateParams,
+        purpose: Purpose,
+        receipt: &Receipt,
+    ) -> Result<Session> {
+        let host = &self.host;
+        params::check_id(
+            "clientTag",
+            params.client_tag.as_deref().unwrap_or_default(),
+        )?;
+        tenant.policy().check_agent(&params.agent)?;
+        let place =
+            project::place(host, tenant, &params.project, params.worktree_id.as_ref()).await?;
+        prepare::working_directory(&place.dir, &params.agent_config).await?;
+        let agent = host.agents.available(&params.agent).await?;
+        agent.check_model(&params.model)?;
+
+        let (system, context): (Vec<_>, Vec<_>) = params
+            .initial_context
+            .into_iter()
+            .partition(|item| item.role == Role::System);
+        let system: Vec<_> = system.into_iter().map(|item| item.content).collect();
+        let now = Time::now();
+        let descriptor = Descriptor {
+            session_id: SessionId::mint(),
+            project: params.project.clone(),
+            agent: params.agent.clone(),
+            model: params.model,
+            status: Status::Idle,
+            current_turn_id: None,
+            queued_count: 0,
+            context: None,
+            verbosity: params.verbosity,
+            client_tag: params.client_tag,
+            created_at: now,
+            last_active_at: now,
+        };
+        let limits = (
+            tenant.limits().max_sessions,
+            host.config().max_sessions.get(),
+        );
+        let (name, receipt, run) = (tenant.name.clone(), receipt.clone(), host.started_at);
+        let record = host.store.write(move |tx| {
+            board::check_quota("max_sessions", tx.count_open_sessions(&name)?, limits)?;
+            let id = descriptor.session_id.clone();
+            let record = SessionRecord {
+                log: tx.create_log(
+                    &name,
+                    LogKind::Session,
+                    &id,
+                    purpose.audience == Audience::Tenant,
+                )?,
+                id,
+                tenant: name,
+                project: params.project,
+                project_dir: place.project_dir,
+                worktree: params.worktree_id,
+                agent: params.agent,
+                options: params.agent_config,
+                verbosity: params.verbosity,
+                purpose,
+            };
+            tx.insert_session(&record, &descriptor, &system.join("\n\n"), run)?;
+            tx.add_context(record.log, &context)?;
+            receipt.save(tx, &descriptor)?;
+            Ok(record)
+        });
+        let session = self.handle(record.await?);
+        if agent.traits.outlives_daemon {
+            session.attach().await?;
+        }
+        Ok(session)
+    }
+
+    /// Any tenant's session.
+    pub async fn get(&self, id: &SessionId) -> Result<Session> {
+        let wanted = id.clone();
+        let record = self.host.store.read(move |db| db.session(&wanted)).await?;
+        record
+            .map(|record| self.handle(record))
+            .ok_or_else(|| not_found(id))
+    }
+
+    pub async fn get_for(&self, tenant: &Tenant, id: &SessionId) -> Result<Session> {
+        match self.get(id).await? {
+            session if session.tenant.name != tenant.name => Err(Code::SessionNotInTenant
+                .because(format!("the session {id} belongs to another tenant"))),
+            session if session.record.purpose.audience != Audience::Tenant => Err(not_found(id)),
+            session => Ok(session),
+        }
+    }
+
+    /// A page that fits in `budget` bytes.
+    pub async fn list(
+        &self,
+        mut filter: SessionFilter,
+        cursor: Option<&str>,
+        limit: u32,
+        budget: usize,
+    ) -> Result<owner::Sessions> {
+        let bad_cursor = |_| Error::invalid("cursor is not a nextCursor of this list");
+        filter.cursor = cursor
+            .map(|text| text.parse().map(LogId).map_err(bad_cursor))
+            .transpose()?;
+        let run = self.host.started_at;
+        let rows = self
+            .host
+            .store
+            .read(move |db| db.session_views(run, &filter, limit + 1))
+            .await?;
+        let (keys, mut sessions): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
+        sessions.truncate(limit as usize);
+        fit::keep_fitting(&mut sessions, budget);
+        let last = keys[..sessions.len()]
+            .last()
+            .filter(|_| sessions.len() < keys.len());
+        Ok(owner::Sessions {
+            sessions,
+            next_cursor: last.map(|key| key.0.to_string()),
+        })
+    }
+
+    pub fn running(&self) -> Vec<RunningTurn> {
+        self.board.running()
+    }
+
+    /// Ends the turns that an earlier run left dispatched, and sets the accepted ones going.
+    pub async fn recover(&self) -> Result<()> {
+        let unfinished = self.host.store.read(|db| db.unfinished_sessions()).await?;
+        let each = unfinished.iter().map(async |id| {
+            let recovered = async { self.get(id).await?.recover().await };
+            if let Err(error) = recovered.await {
+                tracing::warn!(session = %id, %error, "cannot recover the session yet");
+            }
+        });
+        futures_util::future::join_all(each).await;
+        exchange::resume(self).await
+    }
+
+    /// Listens again to the conversations that went on without us.
+    pub async fn reattach(&self) -> Result<()> {
+        let Host { store, agents, .. } = &*self.host;
+        for id in store.read(|db| db.agents_in_use()).await? {
+            if agents
+                .get(&id)
+                .await
+                .is_ok_and(|agent| agent.traits.outlives_daemon)
+            {
+                for session in store.read(move |db| db.open_sessions_of(&id)).await? {
+                    self.get(&session).await?.attach().await?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// After `Host::shutdown`, returns when every session has ended its turn and its agent.
+    pub async fn drained(&self) {
+        self.tasks.close();
+        self.tasks.wait().await;
+    }
+
+    fn handle(&self, record: SessionRecord) -> Session {
+        Session {
+            id: record.id.clone(),
+            log: record.log,
+            tenant: self.host.tenants.get(&record.tenant),
+            record: Arc::new(record),
+            sessions: self.clone(),
+        }
+    }
+}
+
+fn not_found(id: &SessionId) -> Error {
+    Code::SessionNotFound.because(format!("there is no session {id}"))
+}

@@ -1,0 +1,160 @@
+//! Turns what an agent says into events that fit a frame, and keeps the reply for the last one.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use super::journal::Journal;
+use super::turns::Ending;
+use crate::protocol::fit;
+use crate::protocol::params::MAX_ID_BYTES;
+use crate::protocol::session::{Role, Verbosity};
+use crate::protocol::stream::{Body, TurnStatus, Usage};
+use crate::store::TurnRecord;
+
+/// Text past this is still streamed and stored, but is not searched for directives.
+const MAX_REPLY_BYTES: usize = 16 << 20;
+
+#[derive(Default)]
+pub struct Output {
+    reply: String,
+    message_start: usize,
+    begins_message: bool,
+    /// The names of the calls that have no result yet. One may outlast its turn.
+    tool_names: HashMap<String, String>,
+}
+
+/// Where events go, and how large they may be.
+pub struct Sink<'a> {
+    pub journal: &'a mut Journal,
+    pub turn: Option<&'a TurnRecord>,
+    pub budget: usize,
+}
+
+impl Sink<'_> {
+    fn put(&mut self, body: &Body) {
+        self.journal.record(self.turn, body);
+    }
+
+    pub fn thinking(&mut self, text: &str) {
+        for piece in fit::pieces(text, self.budget) {
+            self.put(&Body::Thinking {
+                text: piece.into(),
+                delta: true,
+            });
+        }
+    }
+
+    pub fn notice(&mut self, mut text: String) {
+        fit::cut(&mut text, self.budget);
+        self.put(&Body::Message {
+            role: Role::System,
+            text,
+            delta: false,
+        });
+    }
+}
+
+impl Output {
+    pub fn start_message(&mut self) {
+        self.message_start = self.reply.len();
+        self.begins_message = true;
+    }
+
+    pub fn retract_message(&mut self) {
+        self.reply.truncate(self.message_start);
+        self.begins_message = true;
+    }
+
+    pub fn text(&mut self, mut text: String, mut sink: Sink) {
+        let Some(turn) = sink.turn.filter(|_| !text.is_empty()) else {
+            return;
+        };
+        let runs_on = self.reply.ends_with(|last: char| !last.is_whitespace());
+        if std::mem::take(&mut self.begins_message) && runs_on {
+            text.insert_str(0, "\n\n");
+        }
+        if self.reply.len() < MAX_REPLY_BYTES {
+            self.reply.push_str(&text);
+        }
+        for piece in fit::pieces(&text, sink.budget) {
+            sink.put(&Body::Message {
+                role: Role::Assistant,
+                text: piece.into(),
+                delta: true,
+            });
+            if turn.verbosity == Verbosity::Trace {
+                sink.put(&Body::Token { text: piece.into() });
+            }
+        }
+    }
+
+    pub fn tool_call(&mut self, mut id: String, mut name: String, mut args: Value, mut sink: Sink) {
+        fit::cut(&mut id, MAX_ID_BYTES);
+        fit::cut(&mut name, MAX_ID_BYTES);
+        fit::shrink(&mut args, sink.budget);
+        self.tool_names.insert(id.clone(), name.clone());
+        sink.put(&Body::ToolCall {
+            tool_name: name,
+            tool_call_id: id,
+            args,
+        });
+    }
+
+    pub fn tool_result(&mut self, mut id: String, ok: bool, mut output: Value, mut sink: Sink) {
+        fit::cut(&mut id, MAX_ID_BYTES);
+        fit::shrink(&mut output, sink.budget);
+        let tool_name = self
+            .tool_names
+            .remove(&id)
+            .unwrap_or_else(|| "unknown".into());
+        sink.put(&Body::ToolResult {
+            tool_name,
+            tool_call_id: id,
+            ok,
+            output,
+        });
+    }
+
+    pub fn reply(&self) -> &str {
+        &self.reply
+    }
+
+    /// The whole reply of the turn that ends.
+    pub fn take_reply(&mut self) -> String {
+        (self.message_start, self.begins_message) = (0, false);
+        std::mem::take(&mut self.reply)
+    }
+}
+
+pub fn terminal_event(
+    ending: Ending,
+    mut text: String,
+    usage: Option<Usage>,
+    budget: usize,
+) -> Body {
+    let Ending {
+        status,
+        mut reason,
+        code,
+    } = ending;
+    if matches!(status, TurnStatus::Failed | TurnStatus::Timeout) {
+        let mut message = reason.unwrap_or_default();
+        fit::cut(&mut message, budget);
+        return Body::Error {
+            message,
+            app_code: code,
+            status,
+        };
+    }
+    if let Some(reason) = &mut reason {
+        fit::cut(reason, budget / 4);
+    }
+    fit::cut(&mut text, budget - fit::json_len(&reason));
+    Body::Result {
+        text,
+        usage,
+        status,
+        reason,
+    }
+}

@@ -1,0 +1,118 @@
+//! Questions that wait for a person. An answer can come three ways, and the first one wins: as the
+//! response to our request, as a request of the server's, or from the owner.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::store::LogId;
+use crate::tenant::{Answer, Call, Tenant, Waits};
+
+struct Waiting<View> {
+    view: View,
+    tenant: Arc<Tenant>,
+    call: u64,
+    for_owner: bool,
+}
+
+pub struct Waitlist<View>(Arc<Mutex<HashMap<String, Waiting<View>>>>);
+
+impl<View> Default for Waitlist<View> {
+    fn default() -> Self {
+        Self(Arc::default())
+    }
+}
+
+impl<View: Clone> Waitlist<View> {
+    pub fn add(&self, id: &str, view: View, tenant: &Arc<Tenant>, for_owner: bool) -> Wait<View> {
+        let call = tenant.calls.open();
+        let waiting = Waiting {
+            view,
+            tenant: Arc::clone(tenant),
+            call: call.id,
+            for_owner,
+        };
+        self.0.lock().insert(id.into(), waiting);
+        Wait {
+            list: Self(Arc::clone(&self.0)),
+            id: id.into(),
+            call,
+            for_owner,
+        }
+    }
+
+    /// Each with whether it is for the owner alone.
+    pub fn views(&self) -> Vec<(View, bool)> {
+        let list = self.0.lock();
+        list.values()
+            .map(|waiting| (waiting.view.clone(), waiting.for_owner))
+            .collect()
+    }
+
+    /// The owner may answer anything. Says whether the answer counted.
+    pub fn answer(&self, id: &str, answer: Value) -> bool {
+        self.settle(id, answer, |_| true)
+    }
+
+    /// A tenant may answer only what it was asked, and what `matches`.
+    pub fn answer_as(
+        &self,
+        tenant: &Tenant,
+        id: &str,
+        answer: Value,
+        matches: impl Fn(&View) -> bool,
+    ) -> bool {
+        self.settle(id, answer, |waiting| {
+            let was_asked = !waiting.for_owner || tenant.name.is_local();
+            waiting.tenant.name == tenant.name && was_asked && matches(&waiting.view)
+        })
+    }
+
+    fn settle(&self, id: &str, answer: Value, may: impl Fn(&Waiting<View>) -> bool) -> bool {
+        let mut list = self.0.lock();
+        let waiting = list
+            .get(id)
+            .is_some_and(may)
+            .then(|| list.remove(id))
+            .flatten();
+        waiting.is_some_and(|waiting| waiting.tenant.calls.settle(waiting.call, Ok(answer)))
+    }
+}
+
+/// Dropping it withdraws the question.
+pub struct Wait<View> {
+    list: Waitlist<View>,
+    id: String,
+    call: Call,
+    for_owner: bool,
+}
+
+impl<View> Wait<View> {
+    /// Asks the server, unless this is for the owner. None if `patience` runs out.
+    pub async fn answer(
+        mut self,
+        (method, params): (&str, &impl Serialize),
+        after: Option<LogId>,
+        patience: Option<Duration>,
+    ) -> Option<Answer> {
+        if !self.for_owner {
+            self.call.offer(method, params, Waits::Person, after);
+        }
+        match patience {
+            Some(patience) => tokio::time::timeout(patience, self.call.answer())
+                .await
+                .ok(),
+            None => Some(self.call.answer().await),
+        }
+    }
+}
+
+impl<View> Drop for Wait<View> {
+    fn drop(&mut self) {
+        self.list.0.lock().remove(&self.id);
+    }
+}

@@ -1,0 +1,45 @@
+//! Documents to deliver and forms to put, which outlive a connection and the daemon.
+
+use rusqlite::params;
+use serde::{Deserialize, Serialize};
+
+use super::{Db, Json, LogId, Tx};
+use crate::protocol::{Result, SessionId, TurnId, document, interaction};
+
+#[derive(Clone)]
+pub struct Errand {
+    pub id: String,
+    pub task: Task,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Task {
+    Document(TurnId, document::Directive),
+    Form(interaction::Request),
+}
+
+impl Db<'_> {
+    /// Oldest first.
+    pub fn errands(&self) -> Result<Vec<(SessionId, Errand)>> {
+        let sql = "SELECT sessions.id, errands.id, task FROM errands
+                   CROSS JOIN sessions ON key = session ORDER BY errands.rowid";
+        self.all(sql, [], |row| {
+            let (id, Json(task)) = (row.get(1)?, row.get(2)?);
+            Ok((row.get(0)?, Errand { id, task }))
+        })
+    }
+}
+
+impl Tx<'_> {
+    pub fn add_errand(&self, session: LogId, errand: &Errand) -> Result<()> {
+        let sql = "INSERT INTO errands (id, session, task) VALUES (?1, ?2, ?3)";
+        self.run(sql, params![errand.id, session, Json(&errand.task)])
+            .map(drop)
+    }
+
+    pub fn remove_errand(&self, id: &str) -> Result<()> {
+        self.run("DELETE FROM errands WHERE id = ?1", [id])
+            .map(drop)
+    }
+}

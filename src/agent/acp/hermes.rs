@@ -54,6 +54,9 @@ pub fn start(program: Spec, agent: &AgentId, rules: &Rules) -> io::Result<Start>
             "Hermes has managed settings, which phonond would have to replace for a read-only turn or for approvals = \"ask_all\"",
         ));
     }
+    // Scripts run without asking. With this they wait for an approval that ACP cannot give.
+    let no_scripts = (rules.access == Access::ReadOnly).then_some(("HERMES_EXEC_ASK", "1"));
+    let command = command.envs(no_scripts);
     // JSON is YAML.
     let overlay = json!({"approvals": approvals}).to_string();
     Start::with_file("config.yaml", &overlay, |directory| {

@@ -106,7 +106,6 @@ struct Actor {
 }
 
 impl Actor {
-    /// A turn that is stored as dispatched belonged to a task that is gone, so it has failed.
     async fn load(session: Session) -> Result<Box<Self>> {
         let (host, log) = (session.host(), session.log);
         host.swept.cancelled().await;
@@ -114,8 +113,9 @@ impl Actor {
             .store
             .read(move |db| Ok((db.session_state(log)?, db.open_turns(log)?)))
             .await?;
+        let (turns, cut) = Turns::restore(open, state.current_turn.as_ref());
         let mut actor = Box::new(Self {
-            turns: Turns::default(),
+            turns,
             started: None,
             stored_current: state.current_turn.clone(),
             journal: Journal::new(session.record.clone()),
@@ -141,22 +141,7 @@ impl Actor {
             idle: None,
             session,
         });
-        let mut first = None;
-        for (record, dispatched) in open {
-            let was_current = state.current_turn.as_ref() == Some(&record.id);
-            let turn = Turn::new(record, was_current);
-            if dispatched {
-                let cut = Ending::failed("the daemon stopped while this turn was running");
-                actor.record_end(turn.end(cut), String::new(), None);
-            } else if was_current {
-                first = Some(turn);
-            } else {
-                actor.turns.admit(turn);
-            }
-        }
-        first
-            .into_iter()
-            .for_each(|turn| actor.turns.admit_first(turn));
+        actor.record(cut, None);
         Ok(actor)
     }
 

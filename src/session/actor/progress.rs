@@ -312,12 +312,7 @@ impl Actor {
         }
     }
 
-    pub(super) fn record_end(
-        &mut self,
-        Ended { turn, ending }: Ended,
-        reply: String,
-        usage: Option<Usage>,
-    ) {
+    fn record_end(&mut self, Ended { turn, ending }: Ended, reply: String, usage: Option<Usage>) {
         let session = &self.session;
         let started = self
             .started

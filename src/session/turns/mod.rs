@@ -80,7 +80,7 @@ impl Turn {
         self.stop.is_some()
     }
 
-    pub fn end(mut self, ending: Ending) -> Ended {
+    fn end(mut self, ending: Ending) -> Ended {
         let ending = self.stop.take().unwrap_or(ending);
         Ended { turn: self, ending }
     }
@@ -124,6 +124,27 @@ pub struct Turns {
 }
 
 impl Turns {
+    /// From the stored open turns, each with whether it was dispatched. Those that were may have
+    /// run, and whoever followed them is gone, so they have failed.
+    pub fn restore(stored: Vec<(TurnRecord, bool)>, current: Option<&TurnId>) -> (Self, Moved) {
+        let (mut turns, mut moved, mut first) = (Self::default(), Moved::default(), None);
+        for (record, dispatched) in stored {
+            let was_current = current == Some(&record.id);
+            let turn = Turn::new(record, was_current);
+            if dispatched {
+                let cut = Ending::failed("the daemon stopped while this turn was running");
+                moved.ended.push(turn.end(cut));
+            } else if was_current {
+                first = Some(turn);
+            } else {
+                turns.admit(turn);
+            }
+        }
+        first
+            .into_iter()
+            .for_each(|turn| turns.queue.push_front(turn));
+        (turns, moved)
+    }
     pub fn current(&self) -> Option<&Turn> {
         self.current.as_ref()
     }
@@ -161,11 +182,6 @@ impl Turns {
     pub fn admit(&mut self, mut turn: Turn) {
         turn.steers = turn.lane == WhenBusy::Inject && self.current.is_some();
         self.queue.insert(self.place_for(turn.lane), turn);
-    }
-
-    /// For the turn that was about to run when the daemon stopped.
-    pub fn admit_first(&mut self, turn: Turn) {
-        self.queue.push_front(turn);
     }
 
     /// Makes the next turn current. One that the agent already has cannot be held back.

@@ -6,9 +6,10 @@ use std::path::PathBuf;
 
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::value::RawValue;
 
 use super::session::SkillScope;
-use super::{AgentId, Time};
+use super::{AgentId, Error, Time};
 
 #[derive(Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -61,6 +62,22 @@ pub enum ArchiveFormat {
 
 /// Each path with its text, in the order in which they were read, since the hash depends on it.
 pub struct InlineFiles(pub Vec<(String, String)>);
+
+impl InlineFiles {
+    /// Reads them from the very text of the params: a `serde_json::Value` has sorted them.
+    pub fn as_sent(params: &RawValue) -> super::Result<Self> {
+        #[derive(Deserialize)]
+        struct Params {
+            source: Inline,
+        }
+        #[derive(Deserialize)]
+        struct Inline {
+            files: InlineFiles,
+        }
+        let params: Params = serde_json::from_str(params.get()).map_err(Error::invalid)?;
+        Ok(params.source.files)
+    }
+}
 
 impl<'de> Deserialize<'de> for InlineFiles {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {

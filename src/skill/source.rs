@@ -90,21 +90,22 @@ fn unpack(tar_gz: &[u8], expected: Option<&str>) -> Result<(Package, String)> {
     Ok((Package::unpack(tar_gz)?, hash))
 }
 
+/// Only a download that began on this device may go on over plain HTTP.
+fn is_safe(url: &Url, began_here: bool) -> bool {
+    url.scheme() == "https" || (url.scheme() == "http" && began_here && is_loopback(url))
+}
+
 /// Errors leave out the URL, which may hold a token.
 async fn download(tenant: &Tenant, url: &str) -> Result<Vec<u8>> {
     let url = Url::parse(url).map_err(|error| failed(format!("source.url: {error}")))?;
     let is_local = is_loopback(&url);
-    // Only a download that began on this device may go on over plain HTTP.
-    let is_safe = move |url: &Url| {
-        url.scheme() == "https" || (url.scheme() == "http" && is_local && is_loopback(url))
-    };
-    if !is_safe(&url) {
+    if !is_safe(&url, is_local) {
         return Err(failed(
             "source.url must use https; plain http is for loopback only",
         ));
     }
     let redirects = redirect::Policy::custom(move |attempt| {
-        if attempt.previous().len() > MAX_REDIRECTS || !is_safe(attempt.url()) {
+        if attempt.previous().len() > MAX_REDIRECTS || !is_safe(attempt.url(), is_local) {
             return attempt.error("it was redirected too often, or away from https");
         }
         attempt.follow()
@@ -135,6 +136,24 @@ async fn download(tenant: &Tenant, url: &str) -> Result<Vec<u8>> {
         match response.chunk().await.map_err(unreachable)? {
             Some(chunk) => bytes.extend_from_slice(&chunk),
             None => return Ok(bytes),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn plain_http_never_leaves_the_device_nor_is_reached_from_outside() {
+        for (url, began_here, safe) in [
+            ("https://skills.invalid/a", false, true),
+            ("http://localhost/a", true, true),
+            ("http://localhost/a", false, false),
+            ("http://localhost.invalid/a", true, false),
+            ("file:///a", true, false),
+        ] {
+            assert_eq!(is_safe(&url.parse().unwrap(), began_here), safe, "{url}");
         }
     }
 }

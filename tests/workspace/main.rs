@@ -1,0 +1,20 @@
+//! Projects, git, files, commands, variables, skills and the policy around them, through the real
+//! binary and the real git.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod device;
+mod exec;
+mod files;
+mod fixture;
+mod git;
+mod merging;
+mod policy;
+mod projects;
+mod pushing;
+mod skill_sources;
+mod skill_turns;
+mod skills;
+mod variables;
+mod worktrees;

@@ -19,7 +19,7 @@ pub struct ServerConfig {
     pub name: TenantName,
     pub url: Url,
     device_key: Option<SecretString>,
-    device_key_file: Option<UserPath>,
+    pub device_key_file: Option<UserPath>,
     pub device_key_env: Option<String>,
     pub expected_tenant_id: Option<String>,
     #[serde(default)]

@@ -130,7 +130,7 @@ pub struct Policy {
     allowed_agents: Vec<String>,
     /// The workspace roots of every tenant, none of which may become a project.
     device_roots: Vec<PathBuf>,
-    /// The daemon's config file and data directory.
+    /// The daemon's config file, key files and data directory.
     own_paths: Vec<PathBuf>,
     deny_list: DenyList,
 }
@@ -176,6 +176,9 @@ impl Policy {
             .iter()
             .map(|root| root.to_path_buf());
         let servers = config.servers.iter();
+        let key_files = servers
+            .clone()
+            .filter_map(|server| server.device_key_file.as_deref());
         let device_roots = servers.filter_map(|server| server.workspace_root.as_deref());
         Self {
             approvals: written.approvals.unwrap_or(approvals),
@@ -195,7 +198,10 @@ impl Policy {
                 .chain([&*config.workspace_root])
                 .map(Path::to_path_buf)
                 .collect(),
-            own_paths: vec![config.path.clone(), config.data_dir.to_path_buf()],
+            own_paths: key_files
+                .chain([&*config.path, &config.data_dir])
+                .map(Path::to_path_buf)
+                .collect(),
             deny_list: DenyList::new(written.deny_path_patterns.clone()),
         }
     }

@@ -205,7 +205,12 @@ async fn a_download_over_https_needs_a_certificate_that_the_device_trusts() {
     crate::support::rig::install_tls_provider();
     let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
     let key = identity.signing_key.serialize_der().try_into().unwrap();
-    let tls = rustls::ServerConfig::builder().with_no_client_auth();
+    let provider = Arc::clone(rustls::crypto::CryptoProvider::get_default().unwrap());
+    let tls = rustls::ServerConfig::builder_with_provider(provider);
+    let tls = tls
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_no_client_auth();
     let tls = tls
         .with_single_cert(vec![identity.cert.der().clone()], key)
         .unwrap();

@@ -250,7 +250,7 @@ mod tests {
     /// The policy of a server with these settings, on a device that lives in `directory`.
     pub(super) fn policy(directory: &Path, settings: &str) -> Policy {
         let text = format!(
-            "data_dir = 'data'\nworkspace_root = 'projects'\n[[servers]]\nname = 'a'\nurl = 'wss://a'\n{settings}"
+            "data_dir = 'data'\nworkspace_root = 'projects'\n[[servers]]\nname = 'a'\nurl = 'wss://a'\ndevice_key_file = 'key'\n{settings}"
         );
         let config = Config::parse(&text, &directory.join("config.toml")).unwrap();
         Policy::for_server(&config, &config.servers[0])

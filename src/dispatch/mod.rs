@@ -1,9 +1,14 @@
 //! The method table, and what every request goes through, whichever door it came in by.
 
+mod device;
 mod discovery;
+mod env;
+mod file;
 mod line;
+mod project;
 mod repeats;
 mod session;
+mod skill;
 mod table;
 
 use std::sync::{Arc, LazyLock};
@@ -30,6 +35,11 @@ const COURTESY: Duration = Duration::from_millis(100);
 
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
     let mut table = Table::default();
+    device::register(&mut table);
+    env::register(&mut table);
+    file::register(&mut table);
+    project::register(&mut table);
+    skill::register(&mut table);
     discovery::register(&mut table);
     session::register(&mut table);
     table

@@ -4,6 +4,7 @@ mod agent;
 mod cli;
 mod config;
 mod daemon;
+mod demo;
 mod device;
 mod dispatch;
 mod host;

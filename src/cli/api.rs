@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use reqwest::{Method, RequestBuilder, Response};
-use rustix::process::{Pid, test_kill_process};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -13,6 +12,7 @@ use url::Url;
 use super::{Failure, Result};
 use crate::config::Config;
 use crate::protocol::owner::{self, ADDRESS_FILE, Address, TOKEN_FILE};
+use crate::{net, store};
 
 /// Above the deadline of an agent's probe, which a request may wait for.
 const ANSWER_DEADLINE: Duration = Duration::from_secs(120);
@@ -28,13 +28,14 @@ pub struct Api {
 
 impl Api {
     pub fn find(config: &Config) -> Result<Self> {
-        let address = std::fs::read(config.data_dir.join(ADDRESS_FILE)).ok();
-        let address = address.and_then(|json| serde_json::from_slice::<Address>(&json).ok());
-        // A killed daemon leaves the file behind, and its port to others, who must not get the token.
-        let address = address.filter(|address| is_running(address.pid));
-        let Some(address) = address else {
+        // A killed daemon leaves its address behind, and its port to others, who must not get the token.
+        if !store::is_locked(&config.data_dir) {
             return Err(Failure::NotRunning);
-        };
+        }
+        let address = std::fs::read(config.data_dir.join(ADDRESS_FILE)).map_err(|_| {
+            Failure::because("the daemon runs, but its local API does not: it is still starting, or `[http] enabled` is false")
+        })?;
+        let address: Address = serde_json::from_slice(&address)?;
         let url = address.url.ok_or_else(|| {
             let why = address.error.unwrap_or_default();
             Failure::because(format!(
@@ -53,9 +54,8 @@ impl Api {
                     .into()
             }
         };
-        let client = reqwest::Client::builder().no_proxy().tls_certs_only([]);
         Ok(Self {
-            client: client.build().map_err(Failure::because)?,
+            client: net::loopback_client()?,
             base: url.parse().map_err(Failure::because)?,
             token,
         })
@@ -123,11 +123,6 @@ impl Api {
         let request = self.client.request(method, url);
         request.bearer_auth(self.token.expose_secret())
     }
-}
-
-fn is_running(pid: u32) -> bool {
-    let pid = pid.try_into().ok().and_then(Pid::from_raw);
-    pid.is_some_and(|pid| test_kill_process(pid).is_ok())
 }
 
 async fn answer<T: DeserializeOwned>(request: RequestBuilder) -> Result<T> {

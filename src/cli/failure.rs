@@ -6,6 +6,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use crate::config::ConfigError;
+use crate::demo::DemoError;
 use crate::protocol;
 use crate::service::ServiceError;
 use crate::terminal::{Stream, Style};
@@ -31,6 +32,8 @@ pub enum Failure {
     Other(String),
     #[error(transparent)]
     Config(#[from] ConfigError),
+    #[error(transparent)]
+    Demo(#[from] DemoError),
     #[error(transparent)]
     Service(#[from] ServiceError),
     #[error(transparent)]

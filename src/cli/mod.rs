@@ -3,8 +3,10 @@
 mod api;
 mod approvals;
 mod config_file;
+mod doctor;
 mod failure;
 mod follow;
+mod import;
 mod open;
 mod orchestration;
 mod run;
@@ -13,6 +15,7 @@ mod service;
 mod sessions;
 mod setup;
 mod status;
+mod stored;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -22,7 +25,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::config::Config;
-use crate::{agent, observe, terminal};
+use crate::{agent, daemon, demo, observe, terminal};
 use api::Api;
 use failure::{Failure, Result};
 
@@ -48,13 +51,25 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Watch a turn survive a cut link. Needs no account and no setup
+    Demo {
+        /// A real agent, such as claude-code, in place of the built-in one
+        #[arg(long, short, value_name = "ID", default_value = demo::ECHO)]
+        agent: String,
+        /// What to send
+        prompt: Vec<String>,
+    },
     /// Write a commented config file
     Init(setup::Init),
     /// Add, list, rename and remove orchestration servers
     #[command(subcommand)]
     Server(server::Action),
+    /// Take over the servers, agents and projects of agent-phonon
+    Import(import::Import),
     /// Run the daemon unattended, under systemd or launchd
     Service(service::Service),
+    /// Check the config, the agents and the servers, and say how to mend what fails
+    Doctor(Format),
     /// Show the settings, without their secrets
     Config(Format),
     /// Apply the config file to the running daemon
@@ -87,6 +102,11 @@ enum Command {
     Audit(status::Audit),
     /// Open the web console, signed in
     Open(open::Open),
+    /// Copy the database, also while the daemon runs
+    Backup {
+        /// A new or empty directory
+        to: PathBuf,
+    },
     /// Print a completion script for a shell
     Completions {
         #[arg(ignore_case = true)]
@@ -142,17 +162,28 @@ fn block_on(work: impl Future<Output = Result<()>>) -> Result<()> {
 async fn serve(file: Option<&Path>) -> Result<()> {
     let config = Config::load(file)?;
     observe::start_logging(&config.log);
-    Ok(crate::daemon::run(config)
-        .await
-        .map_err(crate::protocol::Error::internal)?)
+    daemon::run(config).await.map_err(|error| {
+        tracing::error!("{error}");
+        Failure::Status(1)
+    })
 }
 
 async fn execute(command: Command, file: Option<&Path>) -> Result<()> {
     let api = || Api::find(&Config::load(file)?);
     match command {
+        Command::Demo { agent, prompt } => {
+            let configured = match &*agent {
+                demo::ECHO => Vec::new(),
+                _ => Config::load(file)?.agents,
+            };
+            let prompt = Some(prompt.join(" ")).filter(|prompt| !prompt.trim().is_empty());
+            Ok(demo::run(agent.into(), configured, prompt).await?)
+        }
         Command::Init(init) => init.execute(file),
         Command::Server(action) => action.execute(file).await,
-        Command::Service(service) => service.execute(file).await,
+        Command::Import(import) => import.execute(file).await,
+        Command::Service(service) => service.execute(file),
+        Command::Doctor(format) => doctor::execute(file, format).await,
         Command::Config(format) => setup::show_config(file, format),
         Command::Reload => setup::reload(&api()?).await,
         Command::Status(format) => status::daemon(&api()?, format).await,
@@ -169,6 +200,7 @@ async fn execute(command: Command, file: Option<&Path>) -> Result<()> {
         Command::Schedules(schedules) => schedules.execute(&api()?).await,
         Command::Audit(audit) => audit.execute(&api()?).await,
         Command::Open(open) => open.execute(&api()?).await,
+        Command::Backup { to } => stored::backup(&Config::load(file)?, &to),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "phonond", &mut script);
@@ -177,12 +209,6 @@ async fn execute(command: Command, file: Option<&Path>) -> Result<()> {
         // `main` runs it before there is a runtime.
         Command::CodexHook { .. } => Ok(()),
     }
-}
-
-/// The name that a value of a wire enum has in JSON.
-fn word(value: impl serde::Serialize) -> String {
-    let value = serde_json::to_value(value).unwrap_or_default();
-    value.as_str().unwrap_or_default().to_owned()
 }
 
 /// The one id that is, or starts with, what the owner typed.

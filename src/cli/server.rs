@@ -8,9 +8,10 @@ use serde::Serialize;
 use toml_edit::{Table as Entry, value};
 
 use super::config_file::ConfigFile;
-use super::{Failure, Format, Result, setup};
-use crate::config::Config;
+use super::{Failure, Format, Result, setup, stored};
+use crate::config::{Config, ServerConfig};
 use crate::policy::Policy;
+use crate::protocol::word;
 use crate::terminal::{self, Table, say, tilde};
 
 #[derive(Subcommand)]
@@ -19,10 +20,19 @@ pub enum Action {
     Add(Add),
     /// List the servers
     List(Format),
-    /// Give a server another name. Its sessions and projects follow
+    /// Give a server another name. Its sessions follow
     Rename { name: String, new_name: String },
-    /// Take a server out of the config. Its sessions and projects are kept
+    /// Take a server out of the config. Its sessions are kept
     Remove { name: String },
+    /// Hand a server's sessions and undelivered events to the host that its URL now names
+    Rebind { name: String },
+    /// Erase everything stored under a server's name
+    Forget {
+        name: String,
+        /// Do not ask
+        #[arg(long, short)]
+        yes: bool,
+    },
 }
 
 #[derive(Args)]
@@ -56,7 +66,9 @@ impl Action {
         match self {
             Self::Add(add) => add.execute(path).await,
             Self::List(format) => list(&Config::load(path)?, format),
-            Self::Rename { name, new_name } => rename(path, &name, &new_name).await,
+            Self::Rename { name, new_name } => stored::rename(path, &name, new_name.trim()),
+            Self::Rebind { name } => stored::rebind(&Config::load(path)?, &name).await,
+            Self::Forget { name, yes } => stored::forget(&Config::load(path)?, &name, yes).await,
             Self::Remove { name } => remove(path, &name).await,
         }
     }
@@ -126,7 +138,7 @@ fn list(config: &Config, format: Format) -> Result<()> {
     let servers = config.servers.iter().map(|server| Listed {
         name: &server.name,
         url: setup::public_url(server.url.as_str()),
-        approvals: super::word(Policy::for_server(config, server).approvals),
+        approvals: word(Policy::for_server(config, server).approvals),
         trust_local: server.trust_local,
     });
     if format.json {
@@ -145,34 +157,23 @@ fn list(config: &Config, format: Format) -> Result<()> {
     Ok(table.print("No servers. Add one with `phonond server add NAME URL`.")?)
 }
 
-async fn rename(path: Option<&Path>, name: &str, new_name: &str) -> Result<()> {
-    let mut file = ConfigFile::open(path)?;
-    let config = file.config()?;
-    file.rename_server(position(&config, name)?, new_name)?;
-    file.save()?;
-    Ok(say(format!("{name} is now {new_name}."))?)
-}
-
 async fn remove(path: Option<&Path>, name: &str) -> Result<()> {
     let mut file = ConfigFile::open(path)?;
-    file.remove_server(position(&file.config()?, name)?)?;
+    file.remove_server(find(&file.config()?, name)?.0)?;
     file.save()?;
     say(format!(
-        "Removed {name}. Its sessions and projects are kept until `phonond server forget {name}`."
+        "Removed {name}. Its sessions are kept until `phonond server forget {name}`."
     ))?;
     setup::apply(&file.config()?).await
 }
 
-fn position(config: &Config, name: &str) -> Result<usize> {
-    let mut names = config
-        .servers
-        .iter()
-        .map(|server| server.name.to_lowercase());
-    names
-        .position(|known| known == name.to_lowercase())
-        .ok_or_else(|| {
-            Failure::because(format!(
-                "there is no server {name}: `phonond server list` names them"
-            ))
-        })
+/// The entry with this name, and its index.
+pub fn find<'a>(config: &'a Config, name: &str) -> Result<(usize, &'a ServerConfig)> {
+    let mut servers = config.servers.iter().enumerate();
+    let found = servers.find(|(_, server)| server.name.to_lowercase() == name.to_lowercase());
+    found.ok_or_else(|| {
+        Failure::because(format!(
+            "there is no server {name}: `phonond server list` names them"
+        ))
+    })
 }

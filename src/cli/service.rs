@@ -43,7 +43,7 @@ enum Action {
 }
 
 impl Service {
-    pub async fn execute(self, path: Option<&Path>) -> Result<()> {
+    pub fn execute(self, path: Option<&Path>) -> Result<()> {
         let manager = self.manager.unwrap_or_default().manager();
         let change = |act: fn(&'static dyn Manager) -> _, done: &str| -> Result<()> {
             manager.require_installed()?;
@@ -71,9 +71,10 @@ impl Service {
                     )?;
                     warn_of_linger(manager)?;
                 }
-                Ok(service::variables_left_behind(&config)
-                    .iter()
-                    .try_for_each(warn)?)
+                for (what, fix) in service::variables_left_behind(&config) {
+                    warn(format!("{what}: {fix}"))?;
+                }
+                Ok(())
             }
             Action::Uninstall if !manager.is_installed() => {
                 Ok(say("The service is not installed.")?)

@@ -4,9 +4,9 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use super::follow::Follower;
-use super::{Api, Failure, Format, Result, only_match, word};
-use crate::protocol::SessionId;
+use super::{Api, Failure, Format, Result, only_match};
 use crate::protocol::owner::{self, Entry, Session, Sessions};
+use crate::protocol::{SessionId, word};
 use crate::terminal::{self, Stream, Table, Transcript, relative, shorten};
 
 #[derive(Args)]

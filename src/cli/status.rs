@@ -5,9 +5,9 @@ use std::num::NonZeroUsize;
 
 use clap::Args;
 
-use super::{Api, Format, Result, word};
+use super::{Api, Format, Result};
 use crate::protocol::owner::{Backlog, Status};
-use crate::protocol::{Time, audit, discovery};
+use crate::protocol::{Time, audit, discovery, word};
 use crate::terminal::{self, Table, bytes, plural, relative, say, shorten, span};
 
 pub async fn daemon(api: &Api, format: Format) -> Result<()> {

@@ -12,6 +12,7 @@ use crate::config::Config;
 use crate::dispatch::App;
 use crate::host::{Activity, Host, ReloadRequest};
 use crate::link::Links;
+use crate::observe::{self, Observer};
 use crate::protocol::{self, Error};
 use crate::store::OpenError;
 
@@ -35,6 +36,7 @@ pub async fn run(config: Config) -> Result<(), DaemonError> {
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut hang_up = signal(SignalKind::hangup())?;
     let mut daemon = Daemon::start(config).await?;
+    observe::systemd::report_health(&daemon.app);
     loop {
         tokio::select! {
             _ = terminate.recv() => break,
@@ -49,6 +51,7 @@ pub async fn run(config: Config) -> Result<(), DaemonError> {
 
 pub struct Daemon {
     pub app: Arc<App>,
+    observer: Arc<Observer>,
     links: Links,
     reloads: mpsc::Receiver<ReloadRequest>,
 }
@@ -60,6 +63,7 @@ impl Daemon {
         let host = Arc::new(opened.map_err(Error::from)??);
         host.configure(host.config()).await?;
         let app = App::new(Arc::clone(&host));
+        let observer = Observer::start(&app);
         let mut links = Links::new(Arc::clone(&app));
         links.configure().await;
         until_shutdown(&host, chores::recover(Arc::clone(&app)));
@@ -68,6 +72,7 @@ impl Daemon {
         tracing::info!(version = env!("CARGO_PKG_VERSION"), data_dir = %host.config().data_dir.display(), "started");
         Ok(Self {
             app,
+            observer,
             links,
             reloads,
         })
@@ -100,8 +105,8 @@ impl Daemon {
         if std::mem::replace(&mut new.data_dir, old.data_dir.clone()) != old.data_dir {
             warnings.push("`data_dir` changes only with a restart".to_owned());
         }
-        if new.log != old.log {
-            warnings.push("`log` changes only with a restart".to_owned());
+        if new.log.format != old.log.format {
+            warnings.push("`log.format` changes only with a restart".to_owned());
         }
         host.configure(Arc::new(new)).await?;
         self.links.configure().await;
@@ -125,6 +130,7 @@ impl Daemon {
         host.tasks.close();
         let _ = tokio::time::timeout(TASKS_STOP_WITHIN, host.tasks.wait()).await;
         tokio::join!(host.launcher.sweep_all(), self.links.stop());
+        self.observer.stop().await;
         host.store.close().await;
     }
 }

@@ -32,3 +32,9 @@ pub const VERSION: &str = "0.1.0";
 
 /// An event's position among the sent events of its log, counted from 0.
 pub type Seq = i64;
+
+/// The name that a variant without fields has on the wire.
+pub fn word(variant: impl serde::Serialize) -> String {
+    let value = serde_json::to_value(variant).unwrap_or_default();
+    value.as_str().unwrap_or_default().to_owned()
+}

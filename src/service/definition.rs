@@ -9,7 +9,7 @@ use super::{Result, ServiceError};
 use crate::config::Config;
 
 /// Variables that hold no secret, and that the daemon or an agent needs to find its files.
-const CARRIED: [&str; 21] = [
+const CARRIED: [&str; 23] = [
     "HOME",
     "USER",
     "SHELL",
@@ -23,7 +23,9 @@ const CARRIED: [&str; 21] = [
     "GEMINI_CLI_HOME",
     "HERMES_HOME",
     "OPENCLAW_CONFIG_PATH",
+    "OPENCLAW_GATEWAY_PORT",
     "OPENCLAW_HOME",
+    "OPENCLAW_PROFILE",
     "OPENCLAW_STATE_DIR",
     "OPENCODE_CONFIG",
     "NODE_EXTRA_CA_CERTS",
@@ -44,7 +46,7 @@ const PROXIES: [&str; 6] = [
 ];
 
 /// Never carried: any process of the user can ask the manager for a service's environment.
-const AGENT_LOGINS: [&str; 9] = [
+const AGENT_LOGINS: [&str; 10] = [
     "ANTHROPIC_API_KEY",
     "ANTHROPIC_AUTH_TOKEN",
     "ANTHROPIC_BASE_URL",
@@ -52,6 +54,7 @@ const AGENT_LOGINS: [&str; 9] = [
     "GEMINI_API_KEY",
     "GOOGLE_API_KEY",
     "OPENAI_API_KEY",
+    "OPENCLAW_GATEWAY_PASSWORD",
     "OPENCLAW_GATEWAY_TOKEN",
     "OPENROUTER_API_KEY",
 ];
@@ -91,32 +94,43 @@ impl Definition {
     }
 }
 
-/// Says which variables of this shell the service will miss, and where they belong.
-pub fn variables_left_behind(config: &Config) -> Vec<String> {
+/// The variables of this shell that the service will miss: each as a complaint and its fix.
+pub fn variables_left_behind(config: &Config) -> Vec<(String, String)> {
     let keys = config.servers.iter().filter_map(|server| {
-        let (name, variable) = (&server.name, server.device_key_env.as_ref()?);
-        Some(format!(
-            "the service will not see {variable}: give the server {name} a `device_key_file` instead"
-        ))
+        let fix = format!(
+            "give the server {} a `device_key_file` instead",
+            server.name
+        );
+        Some((server.device_key_env.as_deref()?, fix))
     });
-    let configured: HashSet<_> = config
-        .agents
-        .iter()
-        .flat_map(|agent| agent.env.keys().map(String::as_str))
-        .collect();
+    let is_configured = |name: &str| {
+        config
+            .agents
+            .iter()
+            .any(|agent| agent.env.contains_key(name))
+    };
     let logins = AGENT_LOGINS
         .into_iter()
-        .filter(|name| env::var_os(name).is_some() && !configured.contains(name))
+        .filter(|name| env::var_os(name).is_some() && !is_configured(name))
         .map(|name| {
-            format!("the service will not see {name}: if an agent needs it, put it in that agent's `env` under [[agents]]")
+            (
+                name,
+                "if an agent needs it, put it in that agent's `env`".into(),
+            )
         });
-    let proxies = PROXIES.into_iter().filter(|name| has_password(name));
-    let proxies = proxies.map(|name| {
-        format!(
-            "the service will not see {name}, which holds a password: set it in the service manager"
-        )
-    });
-    keys.chain(logins).chain(proxies).collect()
+    let proxies = PROXIES
+        .into_iter()
+        .filter(|name| has_password(name))
+        .map(|name| {
+            (
+                name,
+                "it holds a password, so set it in the service manager".into(),
+            )
+        });
+    let missing = keys.chain(logins).chain(proxies);
+    missing
+        .map(|(name, fix)| (format!("{name} is not passed to the service"), fix))
+        .collect()
 }
 
 fn has_password(proxy: &str) -> bool {

@@ -1,6 +1,7 @@
 //! All SQL. One thread writes, committing whatever is waiting as one synced transaction; a few
 //! connections read.
 
+mod audit;
 mod columns;
 mod connection;
 mod directory;
@@ -8,6 +9,7 @@ mod errands;
 mod feed;
 mod logs;
 mod outbox;
+mod predecessor;
 mod projects;
 mod requests;
 mod retention;
@@ -35,6 +37,7 @@ pub use errands::{Errand, Task};
 pub use feed::{LogWatch, Outbox};
 pub use logs::{Entry, LogId, LogKind, Stored};
 pub use outbox::{Delivery, LogHead, Sent};
+pub use predecessor::{OldProject, Predecessor};
 pub use projects::{Occupant, ProjectRow, WorktreeRow};
 pub use requests::{RequestKey, RequestState};
 pub use sessions::{Audience, ConversationRecord, Purpose, SessionFilter, SessionRecord};

@@ -1,0 +1,128 @@
+//! The checks of this machine: files, the database, git, the service and the port.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use rustix::fs::{Access, access};
+
+use super::Finding;
+use crate::config::Config;
+use crate::protocol::Result;
+use crate::service::{self, Kind, LINGER_FIX, LINGER_WARNING};
+use crate::store::Inspection;
+use crate::terminal::{bytes, tilde};
+
+pub fn permissions(config: &Config) -> Vec<Finding> {
+    let keys = config
+        .servers
+        .iter()
+        .filter_map(|server| server.device_key_file.as_deref());
+    let private = [&*config.path, &config.data_dir].into_iter().chain(keys);
+    let roots = config
+        .servers
+        .iter()
+        .filter_map(|server| server.workspace_root.as_deref());
+    let written = [&*config.data_dir, &config.workspace_root]
+        .into_iter()
+        .chain(roots);
+    let mut findings: Vec<_> = private.filter_map(exposure).collect();
+    findings.extend(written.filter_map(obstacle));
+    if findings.is_empty() {
+        let detail = "secrets are private, and the directories are writable";
+        findings.push(Finding::ok("permissions", detail));
+    }
+    findings
+}
+
+fn exposure(path: &Path) -> Option<Finding> {
+    let mode = path.metadata().ok()?.permissions().mode();
+    let detail = format!("other users can get at {}", tilde(path));
+    let quoted = path.display().to_string().replace('\'', r"'\''");
+    let fix = format!("chmod go-rwx '{quoted}'");
+    (mode & 0o077 != 0).then(|| Finding::failure("permissions", detail, fix))
+}
+
+/// Why `directory` could not be made, or written in.
+fn obstacle(directory: &Path) -> Option<Finding> {
+    let nearest = directory.ancestors().find(|path| path.exists())?;
+    let why = match access(nearest, Access::WRITE_OK) {
+        _ if !nearest.is_dir() => "not a directory",
+        Ok(()) => return None,
+        Err(_) => "not writable",
+    };
+    let fix = format!(
+        "mend that, or name another place for {} in the config",
+        tilde(directory)
+    );
+    Some(Finding::failure(
+        "permissions",
+        format!("{} is {why}", tilde(nearest)),
+        fix,
+    ))
+}
+
+pub fn database(inspection: &Result<Option<Inspection>>) -> Finding {
+    match inspection {
+        Ok(None) => Finding::ok("database", "none yet; the first start makes it"),
+        Ok(Some(Inspection { file, .. })) => {
+            let size = bytes(file.metadata().map_or(0, |file| file.len()));
+            Finding::ok("database", format!("{} is sound, {size}", tilde(file)))
+        }
+        Err(error) => {
+            let fix = "stop the daemon, and put a copy from `phonond backup` in the data directory's place";
+            Finding::failure("database", error, fix)
+        }
+    }
+}
+
+pub fn git() -> Finding {
+    match which::which_global("git") {
+        Ok(path) => Finding::ok("git", tilde(&path)),
+        Err(_) => Finding::warning("git", "not on PATH, and projects use it", "install git"),
+    }
+}
+
+pub fn service(config: &Config) -> Vec<Finding> {
+    let manager = Kind::default().manager();
+    if !manager.is_installed() {
+        let fix = "run `phonond service install` to keep the daemon running";
+        return vec![Finding::warning("service", "not installed", fix)];
+    }
+    let mut findings = vec![match manager.state() {
+        Ok(state) if state.running => Finding::ok("service", "running"),
+        Ok(state) => {
+            let fix = format!(
+                "see `{}`, then run `phonond service install` again",
+                manager.log_command()
+            );
+            Finding::warning("service", format!("not running ({})", state.state), fix)
+        }
+        Err(error) => Finding::warning("service", error, "run this in a login session of your own"),
+    }];
+    if manager.needs_linger() {
+        findings.push(Finding::warning("service", LINGER_WARNING, LINGER_FIX));
+    }
+    let missing = service::variables_left_behind(config).into_iter();
+    findings.extend(missing.map(|(what, fix)| Finding::warning("service", what, fix)));
+    findings
+}
+
+pub fn stopped_daemon(config: &Config) -> Finding {
+    let address = config.http.listen;
+    match config
+        .http
+        .enabled
+        .then(|| std::net::TcpListener::bind(address))
+    {
+        Some(Err(error)) => {
+            let detail = format!("not running, and it could not listen on {address}: {error}");
+            let fix = "stop what uses the port (agent-phonon does), or change `[http] listen`";
+            Finding::failure("daemon", detail, fix)
+        }
+        _ => Finding::warning(
+            "daemon",
+            "not running",
+            "run `phonond`, or start the service",
+        ),
+    }
+}

@@ -1,0 +1,93 @@
+//! Commands that work on the data directory itself: `backup`, and `server`'s `rename`, `rebind`
+//! and `forget`.
+
+use std::path::Path;
+
+use super::config_file::ConfigFile;
+use super::{Failure, Result, server, setup};
+use crate::config::Config;
+use crate::protocol::{Error, TenantName};
+use crate::store;
+use crate::terminal::{self, say, tilde};
+
+pub fn backup(config: &Config, to: &Path) -> Result<()> {
+    if to
+        .read_dir()
+        .is_ok_and(|mut entries| entries.next().is_some())
+    {
+        return Err(Failure::file("back up to", to, "it is not empty"));
+    }
+    if store::inspect(&config.data_dir)?.is_none() {
+        return Err(Failure::file(
+            "back up",
+            &config.data_dir,
+            "it holds no database yet",
+        ));
+    }
+    store::backup(&config.data_dir, to)?;
+    Ok(say(format!(
+        "Copied the database and its key to {}.",
+        tilde(to)
+    ))?)
+}
+
+pub fn rename(path: Option<&Path>, name: &str, new_name: &str) -> Result<()> {
+    let mut file = ConfigFile::open(path)?;
+    let config = file.config()?;
+    let (index, server) = server::find(&config, name)?;
+    file.rename_server(index, new_name)?;
+    require_stopped(&config)?;
+    // Inside the transaction, so that a file that cannot be written leaves the data as it was.
+    store::amend(&config.data_dir, |tx| {
+        tx.rename_tenant(&server.name, &new_name.into())?;
+        file.save().map_err(Error::internal)
+    })?;
+    Ok(say(format!("{} is now {new_name}.", server.name))?)
+}
+
+pub async fn rebind(config: &Config, name: &str) -> Result<()> {
+    let (_, server) = server::find(config, name)?;
+    let (name, host) = (&server.name, server.host());
+    store::amend(&config.data_dir, |tx| tx.rebind(name, &host))?;
+    say(format!(
+        "The sessions and undelivered events of {name} now belong to {host}."
+    ))?;
+    setup::apply(config).await
+}
+
+pub async fn forget(config: &Config, name: &str, confirmed: bool) -> Result<()> {
+    let name = server::find(config, name)
+        .map_or(TenantName::from(name), |(_, server)| server.name.clone());
+    if name.is_local() {
+        return Err(Failure::because(
+            "`local` is the device's owner, and no server",
+        ));
+    }
+    require_stopped(config)?;
+    let question =
+        format!("Erase the sessions, undelivered events, schedules and variables of {name}?");
+    if !confirmed && !terminal::confirm(&question).await? {
+        return Err(Failure::because(
+            "nothing was erased; --yes erases without asking",
+        ));
+    }
+    require_stopped(config)?;
+    if !store::amend(&config.data_dir, |tx| tx.forget(&name))? {
+        return Err(Failure::because(format!(
+            "nothing is stored under the name {name}"
+        )));
+    }
+    Ok(say(format!(
+        "Erased the data of {name}. Its projects' files are untouched."
+    ))?)
+}
+
+/// A daemon holds a tenant's sessions, workflows and timers in memory too, under its name.
+fn require_stopped(config: &Config) -> Result<()> {
+    if store::is_locked(&config.data_dir) {
+        return Err(Failure::because(
+            "the daemon is running: stop it first, with `phonond service stop` or Ctrl-C",
+        ));
+    }
+    Ok(())
+}

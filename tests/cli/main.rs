@@ -1,0 +1,19 @@
+//! The owner's commands, from `init` to an unattended service.
+
+#[allow(dead_code, unused_imports, reason = "these tests use a part of it")]
+#[path = "../support/real/mod.rs"]
+mod real;
+#[path = "../support/mod.rs"]
+mod support;
+
+mod daily;
+mod demo;
+mod doctor;
+mod import;
+mod observe;
+mod orchestration;
+mod reload;
+mod run;
+mod service;
+mod setup;
+mod shell;

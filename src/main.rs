@@ -16,12 +16,14 @@ mod process;
 mod project;
 mod protocol;
 mod rpc;
+mod schedule;
 mod service;
 mod session;
 mod skill;
 mod store;
 mod tenant;
 mod terminal;
+mod workflow;
 
 fn main() -> std::process::ExitCode {
     cli::main()

@@ -39,6 +39,7 @@ async fn expire(host: &Host) -> Result<()> {
         let cutoff = Time::now().minus(tenant.limits().retention);
         host.store.expire_logs(&tenant.name, cutoff).await?;
     }
+    crate::schedule::prune_transcripts(host).await?;
     host.store.expire_requests().await?;
     host.store.release_space().await
 }

@@ -7,9 +7,11 @@ mod file;
 mod line;
 mod project;
 mod repeats;
+mod schedule;
 mod session;
 mod skill;
 mod table;
+mod workflow;
 
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
@@ -21,9 +23,11 @@ use tokio_util::sync::CancellationToken;
 
 use crate::host::{Activity, Host, Receipt};
 use crate::protocol::{Error, Result, TenantName, fit, params};
+use crate::schedule::Schedules;
 use crate::session::Sessions;
 use crate::store::RequestKey;
 use crate::tenant::Tenant;
+use crate::workflow::Workflows;
 use line::Lines;
 use table::{Effect, Method, Table};
 
@@ -41,7 +45,9 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
     project::register(&mut table);
     skill::register(&mut table);
     discovery::register(&mut table);
+    schedule::register(&mut table);
     session::register(&mut table);
+    workflow::register(&mut table);
     table
 });
 
@@ -49,6 +55,8 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
 pub struct App {
     pub host: Arc<Host>,
     pub sessions: Sessions,
+    pub workflows: Workflows,
+    pub schedules: Schedules,
     recovered: CancellationToken,
     session_lines: Lines<(TenantName, String)>,
     request_lines: Lines<RequestKey>,
@@ -68,9 +76,13 @@ pub type Outcome = Result<Box<RawValue>>;
 impl App {
     pub fn new(host: Arc<Host>) -> Arc<Self> {
         let sessions = Sessions::new(Arc::clone(&host));
+        let workflows = Workflows::new(Arc::clone(&host), sessions.clone());
+        let schedules = Schedules::new(Arc::clone(&host), sessions.clone(), workflows.clone());
         Arc::new(Self {
             host,
             sessions,
+            workflows,
+            schedules,
             recovered: CancellationToken::new(),
             session_lines: Lines::default(),
             request_lines: Lines::default(),
@@ -82,7 +94,9 @@ impl App {
         let _recovered = self.recovered.clone().drop_guard();
         self.host.launcher.sweep_all().await;
         self.host.swept.cancel();
-        self.sessions.recover().await
+        let sessions = self.sessions.recover().await;
+        let workflows = self.workflows.recover().await;
+        sessions.and(workflows).and(self.schedules.recover().await)
     }
 
     /// Returns once `recover` has.

@@ -3,6 +3,8 @@
 use serde::Serialize;
 use serde_json::Value;
 
+use super::{Error, Result};
+
 pub const CUT_MARKER: &str = "… [cut by phonond]";
 
 /// The longest start of `text` that fits, ending on a character boundary.
@@ -64,6 +66,14 @@ pub fn shrink(value: &mut Value, budget: usize) -> bool {
     cut(&mut text, budget.saturating_sub("\"\"".len()));
     *value = Value::String(text);
     true
+}
+
+/// `value` with its long strings cut to fit, or an error if it cannot fit and stay an object.
+pub fn object(value: &impl Serialize, budget: usize) -> Result<Value> {
+    let mut value = serde_json::to_value(value)?;
+    shrink(&mut value, budget);
+    let too_large = || Error::internal("the answer has too many parts for `max_frame_bytes`");
+    value.is_object().then_some(value).ok_or_else(too_large)
 }
 
 fn cut_strings(value: &mut Value, longest: usize) {

@@ -18,10 +18,12 @@ pub mod link;
 pub mod owner;
 pub mod params;
 pub mod project;
+pub mod schedule;
 pub mod session;
 pub mod skill;
 pub mod stream;
 mod time;
+pub mod workflow;
 
 pub use error::{Code, Error, Result};
 pub(crate) use ids::text_id;

@@ -54,6 +54,13 @@ impl<T: Serialize> ToSql for Json<T> {
     }
 }
 
+impl<T: DeserializeOwned> Json<T> {
+    /// Reads a row's first column.
+    pub fn first(row: &rusqlite::Row) -> rusqlite::Result<T> {
+        row.get(0).map(|Self(value)| value)
+    }
+}
+
 impl<T: DeserializeOwned> FromSql for Json<T> {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
         let parsed = serde_json::from_str(value.as_str()?);

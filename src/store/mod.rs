@@ -13,12 +13,14 @@ mod predecessor;
 mod projects;
 mod requests;
 mod retention;
+mod schedules;
 mod schema;
 mod sessions;
 mod skills;
 mod tenants;
 mod turns;
 mod variables;
+mod workflows;
 mod writer;
 
 use std::path::{Path, PathBuf};
@@ -40,11 +42,13 @@ pub use outbox::{Delivery, LogHead, Sent};
 pub use predecessor::{OldProject, Predecessor};
 pub use projects::{Occupant, ProjectRow, WorktreeRow};
 pub use requests::{RequestKey, RequestState};
+pub use schedules::RunRow;
 pub use sessions::{Audience, ConversationRecord, Purpose, SessionFilter, SessionRecord};
 pub use skills::SkillRow;
 pub use tenants::Binding;
 pub use turns::{TurnRecord, TurnRequest};
 pub use variables::{VariableKey, VariableRow};
+pub use workflows::WorkflowRow;
 
 use crate::protocol::{Code, Error, Result, TenantName};
 use feed::Feed;

@@ -16,7 +16,8 @@ pub fn text(value: &Value) -> String {
     }
 }
 
-fn merged(mut defaults: Value, more: Value) -> Value {
+/// `defaults`, with the members of `more` put over its own.
+pub fn merged(mut defaults: Value, more: Value) -> Value {
     if let (Value::Object(defaults), Value::Object(more)) = (&mut defaults, more) {
         defaults.extend(more);
     }

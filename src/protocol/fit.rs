@@ -7,17 +7,22 @@ use super::{Error, Result};
 
 pub const CUT_MARKER: &str = "… [cut by phonond]";
 
+const WIDEST_ESCAPE: usize = r"\u0000".len();
+
 /// The longest start of `text` that fits, ending on a character boundary.
 pub fn prefix(text: &str, budget: usize) -> &str {
+    if text.len() <= budget / WIDEST_ESCAPE {
+        return text;
+    }
     let mut used = 0;
-    for (at, character) in text.char_indices() {
-        used += match character {
-            '"' | '\\' | '\n' | '\r' | '\t' | '\u{8}' | '\u{c}' => 2,
-            '\0'..='\u{1f}' => 6,
-            other => other.len_utf8(),
+    for (at, byte) in text.bytes().enumerate() {
+        used += match byte {
+            b'"' | b'\\' | b'\n' | b'\r' | b'\t' | 0x08 | 0x0c => 2,
+            0..0x20 => WIDEST_ESCAPE,
+            _ => 1,
         };
         if used > budget {
-            return &text[..at];
+            return &text[..text.floor_char_boundary(at)];
         }
     }
     text
@@ -35,7 +40,6 @@ pub fn cut(text: &mut String, budget: usize) -> bool {
 
 /// Splits `text` into pieces that each fit and that join to the original.
 pub fn pieces(mut text: &str, budget: usize) -> impl Iterator<Item = &str> {
-    const WIDEST_ESCAPE: usize = 6;
     std::iter::from_fn(move || {
         let (piece, rest) = text.split_at(prefix(text, budget.max(WIDEST_ESCAPE)).len());
         text = rest;

@@ -20,6 +20,7 @@ mod waitlist;
 use std::collections::HashMap;
 use std::ops::Deref;
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
@@ -32,10 +33,12 @@ use crate::host::{Host, Receipt};
 use crate::project;
 use crate::protocol::owner::{self, RunningTurn};
 use crate::protocol::session::{CreateParams, Descriptor, Role, Status};
-use crate::protocol::{Code, Error, Result, SessionId, Time, fit, params};
+use crate::protocol::{AgentId, Code, Error, Result, SessionId, Time, fit, params};
 pub use crate::store::{Audience, Purpose, SessionFilter};
 use crate::store::{LogId, LogKind, SessionRecord};
 use crate::tenant::Tenant;
+
+const LONGEST_WAIT_FOR_AGENT: Duration = Duration::from_mins(10);
 
 #[derive(Clone)]
 pub struct Sessions(Arc<Shared>);
@@ -216,16 +219,25 @@ impl Sessions {
 
     /// Listens again to the conversations that went on without us.
     pub async fn reattach(&self) -> Result<()> {
+        let in_use = self.host.store.read(|db| db.agents_in_use()).await?;
+        let each = in_use.into_iter().map(|agent| self.reattach_to(agent));
+        futures_util::future::try_join_all(each).await.map(drop)
+    }
+
+    /// At boot, the service behind an agent may come up well after us.
+    async fn reattach_to(&self, id: AgentId) -> Result<()> {
         let Host { store, agents, .. } = &*self.host;
-        for id in store.read(|db| db.agents_in_use()).await? {
-            if agents
-                .get(&id)
-                .await
-                .is_ok_and(|agent| agent.traits.outlives_daemon)
-            {
-                for session in store.read(move |db| db.open_sessions_of(&id)).await? {
-                    self.get(&session).await?.attach().await?;
-                }
+        let mut pause = Duration::from_secs(5);
+        let agent = loop {
+            match agents.get(&id).await {
+                Ok(agent) => break agent,
+                Err(_) => tokio::time::sleep(pause).await,
+            }
+            pause = LONGEST_WAIT_FOR_AGENT.min(pause * 2);
+        };
+        if agent.traits.outlives_daemon {
+            for session in store.read(move |db| db.open_sessions_of(&id)).await? {
+                self.get(&session).await?.attach().await?;
             }
         }
         Ok(())

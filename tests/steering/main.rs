@@ -7,5 +7,7 @@ mod approvals;
 mod compress;
 mod context;
 mod discovery;
+mod documents;
+mod forms;
 mod models;
 mod unsolicited;

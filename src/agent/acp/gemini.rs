@@ -8,7 +8,7 @@ use crate::agent::{Access, SkillDirs, probe};
 use crate::process::Spec;
 
 const READING_TOOLS: [&str; 4] = ["glob", "grep_search", "list_directory", "read_file"];
-const OTHER_TOOLS: [&str; 15] = [
+const OTHER_TOOLS: [&str; 17] = [
     "activate_skill",
     "discovered_tool_*",
     "enter_plan_mode",
@@ -22,8 +22,10 @@ const OTHER_TOOLS: [&str; 15] = [
     "read_mcp_resource",
     "replace",
     "run_shell_command",
+    "update_topic",
     "web_fetch",
     "write_file",
+    "write_todos",
 ];
 
 pub fn start(program: Spec, rules: &Rules) -> io::Result<Start> {

@@ -90,3 +90,9 @@ pub fn turns_before_compaction(cli: Cli) -> usize {
         _ => 3,
     }
 }
+
+/// Over Chat Completions, OpenClaw holds back text that follows thinking until the message ends.
+/// The interrupt scenarios show that its other text streams.
+pub fn streams_text_after_thinking(cli: Cli) -> bool {
+    cli != Cli::OpenClaw
+}

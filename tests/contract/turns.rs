@@ -1,6 +1,7 @@
 //! A turn from start to end, and the ways to change its course.
 
 use crate::bench::{Bench, completed, events_of, unique};
+use crate::dialect;
 use crate::real::model::{INPUT_TOKENS, OUTPUT_TOKENS};
 use crate::real::{Gate, Reply};
 use crate::scenario::Scenario;
@@ -38,7 +39,11 @@ async fn text_streams_before_the_model_has_finished(bench: &mut Bench) {
         .after_thinking("Pondering.")
         .held_by(&gate)]);
     let turn = chat.play(&script).await;
-    until("the first text", || turn.text().contains("Streams")).await;
+    if dialect::streams_text_after_thinking(bench.agent.cli) {
+        until("the first text", || turn.text().contains("Streams")).await;
+    } else {
+        chat.event_where(|event| event["type"] == "thinking").await;
+    }
     assert_eq!(turn.ended(), None);
     gate.open();
 

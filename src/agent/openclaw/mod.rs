@@ -60,7 +60,8 @@ impl OpenClaw {
             outlives_daemon: true,
             skill_dirs: Some(SkillDirs {
                 global: settings::state_dir(&super::program(&self.config)).join("skills"),
-                project: Some(".agents/skills"),
+                // It skips a project skill that is a link, as ours are.
+                project: None,
             }),
             ..Traits::default()
         };

@@ -11,6 +11,7 @@ pub struct Run {
     /// How much of that came before the last tool call, and so stands whatever follows.
     settled: usize,
     in_message: bool,
+    pub remark: Option<String>,
     pub open_tools: Vec<String>,
     pub usage: Option<Usage>,
     /// The output tokens that `usage` will show once it has caught up.
@@ -54,15 +55,35 @@ impl Run {
         events
     }
 
-    pub fn note(&mut self, event: &Event) {
-        match event {
+    /// Gives the event back, after whatever must come before it.
+    pub fn show(&mut self, event: Event) -> Vec<Event> {
+        let mut events = Vec::new();
+        match &event {
             Event::ToolCall { id, .. } => {
+                events = self.rest_of_remark();
                 (self.settled, self.in_message) = (self.text.len(), false);
                 self.open_tools.push(id.clone());
             }
             Event::ToolResult { id, .. } => self.open_tools.retain(|open| open != id),
             _ => {}
         }
+        events.push(event);
+        events
+    }
+
+    fn rest_of_remark(&mut self) -> Vec<Event> {
+        let Some(remark) = self.remark.take().filter(|remark| !remark.is_empty()) else {
+            return Vec::new();
+        };
+        if !self.in_message {
+            return vec![Event::MessageStart, Event::Text(remark)];
+        }
+        let shown: Vec<_> = self.text[self.settled..].split_whitespace().collect();
+        let rest = remark.strip_prefix(&shown.join(" "));
+        let rest = rest.filter(|rest| !rest.is_empty());
+        rest.map(|rest| Event::Text(rest.into()))
+            .into_iter()
+            .collect()
     }
 
     pub fn count(&mut self, call: Usage) {
@@ -91,7 +112,7 @@ mod tests {
         let (mut run, mut messages) = (Run::default(), Vec::<String>::new());
         for step in steps {
             let Some(whole) = step else {
-                run.note(&Event::ToolCall {
+                run.show(Event::ToolCall {
                     id: String::new(),
                     name: String::new(),
                     args: serde_json::Value::Null,

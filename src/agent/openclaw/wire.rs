@@ -39,6 +39,8 @@ pub enum Step {
     },
     /// All of the run's text so far.
     Text(String),
+    /// What the model says before a tool call, on one line. It may never come as `Text`.
+    Remark(String),
     /// A tool call or its result, thinking, or a request for approval.
     Shown(Event),
     Questions {
@@ -141,6 +143,7 @@ fn agent(payload: &Value) -> Step {
             follow_up: data["completionSource"] == "reply-dispatch",
         },
         ("thinking", _) => Step::Shown(Event::Thinking(string(&data["delta"]))),
+        ("item", _) if data["kind"] == "preamble" => Step::Remark(string(&data["progressText"])),
         ("usage", _) => Step::Produced(data["outputTokens"].as_u64().unwrap_or(0)),
         // This only wraps a less common tool, which has events of its own.
         ("tool", _) if data["name"] == "tool_call" => Step::Progress,

@@ -92,7 +92,9 @@ impl Driver {
                 ..
             } => true,
             Step::Text(text) | Step::Delivered(text) | Step::Ended { text, .. } => has_words(text),
-            Step::Shown(Event::ToolCall { .. } | Event::Ask(..)) | Step::Questions { .. } => true,
+            Step::Shown(Event::ToolCall { .. } | Event::Ask(..))
+            | Step::Questions { .. }
+            | Step::Remark(_) => true,
             _ => false,
         };
         if shows {
@@ -110,11 +112,10 @@ impl Driver {
         match step {
             Step::Text(whole) => events = run.text(whole),
             Step::Shown(event) => {
-                run.note(&event);
                 if let Event::Ask(ask, _) = &event {
                     self.asks.insert(ask.clone(), Vec::new());
                 }
-                events.push(event);
+                events = run.show(event);
             }
             Step::Questions {
                 ask,
@@ -128,6 +129,7 @@ impl Driver {
                 let joined = self.sent.extract_if(.., |sent| sent.run == message);
                 events.extend(joined.map(|sent| Event::Joined(sent.input)));
             }
+            Step::Remark(remark) => run.remark = Some(remark),
             Step::Produced(tokens) => run.produced = tokens,
             Step::Used(usage) => run.count(usage),
             Step::Ended { outcome, text } => (events, ending) = (run.text(text), Some(outcome)),

@@ -1,5 +1,7 @@
 //! Scenarios for OpenClaw only.
 
+use std::time::Duration;
+
 use crate::bench::{Bench, Chat, completed, events_of, unique};
 use crate::real::setup::openclaw::Gateway;
 use crate::real::{Gate, Reply, Script};
@@ -33,7 +35,7 @@ async fn known_chat(bench: &mut Bench) -> (Chat, String) {
 
 /// Adds a job that is due in a second.
 async fn schedule(bench: &Bench, script: &Script, mut job: Value) {
-    let soon = jiff::Timestamp::now() + std::time::Duration::from_secs(1);
+    let soon = jiff::Timestamp::now() + Duration::from_secs(1);
     job["name"] = json!(unique("job"));
     job["schedule"] = json!({"kind": "at", "at": soon});
     job["payload"] = json!({"kind": "agentTurn", "message": format!("Report: {script}")});
@@ -140,7 +142,19 @@ async fn a_restarted_gateway_fails_the_turn_and_keeps_the_session(bench: &mut Be
     );
 
     bench.agent.gateway = Some(Gateway::start(bench.agent.home(), bench.agent.env()).await);
-    assert!(bench.next_request(&chat).await.mentions(&fact));
+    let script = bench.script([Reply::say("Back.")]);
+    let turn = chat.play(&script).await;
+    // A Gateway that was killed takes far longer to recover than the usual waits allow.
+    let ended = async {
+        while turn.ended().is_none() {
+            tokio::time::sleep(Duration::from_millis(200)).await;
+        }
+    };
+    tokio::time::timeout(Duration::from_mins(5), ended)
+        .await
+        .unwrap();
+    assert_eq!(completed(&turn).await["text"], "Back.");
+    assert!(script.last_request().mentions(&fact));
 }
 
 async fn each_of_the_gateways_agents_is_listed(bench: &mut Bench) {

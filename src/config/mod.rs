@@ -9,7 +9,7 @@ use std::collections::HashSet;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 
-use secrecy::SecretString;
+use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 
 pub use agent::{AgentConfig, AgentKind};
@@ -157,6 +157,13 @@ impl Config {
             return Err(Problem::new(
                 "http.listen",
                 "must be a loopback address, such as 127.0.0.1:4319",
+            ));
+        }
+        let is_blank = |token: &SecretString| token.expose_secret().trim().is_empty();
+        if self.http.token.as_ref().is_some_and(is_blank) {
+            return Err(Problem::new(
+                "http.token",
+                "must not be empty; leave it out to have one generated",
             ));
         }
         self.local

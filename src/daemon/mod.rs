@@ -11,6 +11,7 @@ use tokio::sync::mpsc;
 use crate::config::Config;
 use crate::dispatch::App;
 use crate::host::{Activity, Host, ReloadRequest};
+use crate::http;
 use crate::link::Links;
 use crate::observe::{self, Observer};
 use crate::protocol::{self, Error};
@@ -53,6 +54,7 @@ pub struct Daemon {
     pub app: Arc<App>,
     observer: Arc<Observer>,
     links: Links,
+    http: http::Server,
     reloads: mpsc::Receiver<ReloadRequest>,
 }
 
@@ -66,6 +68,7 @@ impl Daemon {
         let observer = Observer::start(&app);
         let mut links = Links::new(Arc::clone(&app));
         links.configure().await;
+        let http = http::Server::start(&app, &observer).await;
         until_shutdown(&host, chores::recover(Arc::clone(&app)));
         until_shutdown(&host, chores::apply_retention(Arc::clone(&app)));
         until_shutdown(&host, chores::announce_agents(Arc::clone(&host)));
@@ -74,6 +77,7 @@ impl Daemon {
             app,
             observer,
             links,
+            http,
             reloads,
         })
     }
@@ -129,7 +133,11 @@ impl Daemon {
         }
         host.tasks.close();
         let _ = tokio::time::timeout(TASKS_STOP_WITHIN, host.tasks.wait()).await;
-        tokio::join!(host.launcher.sweep_all(), self.links.stop());
+        tokio::join!(
+            host.launcher.sweep_all(),
+            self.links.stop(),
+            self.http.stop()
+        );
         self.observer.stop().await;
         host.store.close().await;
     }

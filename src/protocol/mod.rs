@@ -1,6 +1,7 @@
 //! Wire types and error codes of protocol `0.1.0`. Nothing here does I/O.
 
 pub mod audit;
+pub mod chat;
 pub mod device;
 pub mod discovery;
 pub mod document;
@@ -15,8 +16,10 @@ pub mod hook;
 mod ids;
 pub mod interaction;
 pub mod link;
+pub mod notification;
 pub mod owner;
 pub mod params;
+pub mod plan;
 pub mod project;
 pub mod schedule;
 pub mod session;

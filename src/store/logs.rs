@@ -12,7 +12,7 @@ use crate::protocol::session::EventsResponse;
 use crate::protocol::{Error, Result, Seq, TenantName, Time};
 
 /// A page of entries ends early past this, so that its size does not depend on theirs.
-const PAGE_BYTES: usize = 2 << 20;
+pub(super) const PAGE_BYTES: usize = 2 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct LogId(pub i64);

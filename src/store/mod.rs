@@ -2,13 +2,17 @@
 //! connections read.
 
 mod audit;
+mod chats;
 mod columns;
 mod connection;
 mod directory;
 mod errands;
 mod feed;
+mod follow;
 mod logs;
+mod notifications;
 mod outbox;
+mod plans;
 mod predecessor;
 mod projects;
 mod requests;
@@ -18,6 +22,7 @@ mod schema;
 mod sessions;
 mod skills;
 mod tenants;
+mod transcript;
 mod turns;
 mod variables;
 mod workflows;
@@ -37,8 +42,10 @@ pub use connection::{Db, Tx};
 pub use directory::{Inspection, OpenError, amend, backup, inspect, is_locked};
 pub use errands::{Errand, Task};
 pub use feed::{LogWatch, Outbox};
+pub use follow::{Follower, TurnEntry};
 pub use logs::{Entry, LogId, LogKind, Stored};
 pub use outbox::{Delivery, LogHead, Sent};
+pub use plans::PlanRun;
 pub use predecessor::{OldProject, Predecessor};
 pub use projects::{Occupant, ProjectRow, WorktreeRow};
 pub use requests::{RequestKey, RequestState};
@@ -46,6 +53,7 @@ pub use schedules::RunRow;
 pub use sessions::{Audience, ConversationRecord, Purpose, SessionFilter, SessionRecord};
 pub use skills::SkillRow;
 pub use tenants::Binding;
+pub use transcript::Side;
 pub use turns::{TurnRecord, TurnRequest};
 pub use variables::{VariableKey, VariableRow};
 pub use workflows::WorkflowRow;
@@ -55,7 +63,7 @@ use feed::Feed;
 use writer::Writer;
 
 const MAX_READERS: usize = 4;
-const RETRY_WHEN_FULL: Duration = Duration::from_millis(250);
+pub const RETRY_WHEN_FULL: Duration = Duration::from_millis(250);
 
 #[derive(Clone)]
 pub struct Store(Arc<Shared>);

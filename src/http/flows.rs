@@ -1,0 +1,83 @@
+//! `/api/workflows` and `/api/schedules`, of every tenant.
+
+use axum::Json;
+use axum::extract::State;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::Api;
+use super::error::{HttpError, Reply};
+use super::extract::{Body, Id, Page, Query};
+use crate::protocol::schedule::{RunId, ScheduleId};
+use crate::protocol::workflow::WorkflowId;
+
+pub async fn workflows(
+    State(api): State<Api>,
+    Query(page): Query<Page<String>>,
+) -> Reply<impl Serialize> {
+    let size = page.size()?;
+    Ok(Json(
+        api.app
+            .workflows
+            .owner_list(Some(size), page.cursor)
+            .await?,
+    ))
+}
+
+pub async fn workflow(State(api): State<Api>, Id(id): Id<WorkflowId>) -> Reply<impl Serialize> {
+    found(api.app.workflows.owner_get(&id).await?, "workflow", &id)
+}
+
+pub async fn cancel_workflow(
+    State(api): State<Api>,
+    Id(id): Id<WorkflowId>,
+) -> Reply<impl Serialize> {
+    found(api.app.workflows.owner_cancel(&id).await?, "workflow", &id)
+}
+
+pub async fn schedules(State(api): State<Api>) -> Reply<impl Serialize> {
+    Ok(Json(api.app.schedules.owner_list().await?))
+}
+
+pub async fn runs(
+    State(api): State<Api>,
+    Id(id): Id<ScheduleId>,
+    Query(page): Query<Page>,
+) -> Reply<impl Serialize> {
+    found(
+        api.app
+            .schedules
+            .owner_runs(&id, Some(page.size()?))
+            .await?,
+        "schedule",
+        &id,
+    )
+}
+
+#[derive(Deserialize)]
+pub struct Trigger {
+    #[serde(default)]
+    input: Map<String, Value>,
+}
+
+pub async fn trigger(
+    State(api): State<Api>,
+    Id(id): Id<ScheduleId>,
+    Body(body): Body<Trigger>,
+) -> Reply<impl Serialize> {
+    found(
+        api.app.schedules.owner_trigger(&id, body.input).await?,
+        "schedule",
+        &id,
+    )
+}
+
+pub async fn cancel_run(State(api): State<Api>, Id(id): Id<RunId>) -> Reply<impl Serialize> {
+    found(api.app.schedules.owner_cancel(&id).await?, "run", &id)
+}
+
+fn found<T>(answer: Option<T>, kind: &str, id: &str) -> Reply<T> {
+    answer
+        .map(Json)
+        .ok_or_else(|| HttpError::not_found(format!("{kind} {id}")))
+}

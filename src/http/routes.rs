@@ -1,0 +1,119 @@
+//! Every route, grouped by what it takes to get in.
+
+use axum::extract::{DefaultBodyLimit, Request};
+use axum::http::{HeaderValue, Method, StatusCode, header};
+use axum::middleware::{Next, from_fn, from_fn_with_state};
+use axum::response::Response;
+use axum::routing::{delete, get, post};
+use axum::{Json, Router};
+use serde_json::json;
+
+use super::error::{HttpError, Result};
+use super::extract::MAX_BODY_BYTES;
+use super::{Api, access, chat, console, flows, notifications, owner, runs, sessions, sse};
+use crate::protocol::Error;
+
+/// Anyone on the machine may send it, and it holds only a code.
+const SIGN_IN_BODY_BYTES: usize = 1024;
+
+pub fn router(api: Api) -> Router {
+    let token_check = from_fn_with_state(api.clone(), access::require_token);
+    Router::new()
+        .merge(with_token().route_layer(token_check))
+        .merge(with_token_or_ticket())
+        .merge(open())
+        .fallback(async || HttpError::not_found("such route"))
+        .method_not_allowed_fallback(async |verb: Method| {
+            HttpError::new(
+                StatusCode::METHOD_NOT_ALLOWED,
+                format!("this route does not take {verb}"),
+            )
+        })
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .layer(from_fn(see_through))
+        .layer(from_fn_with_state(api.clone(), access::same_origin))
+        .with_state(api)
+}
+
+fn open() -> Router<Api> {
+    let sign_in = post(access::sign_in).layer(DefaultBodyLimit::max(SIGN_IN_BODY_BYTES));
+    console::routes()
+        .route("/api/health", get(async || Json(json!({"status": "ok"}))))
+        .route(access::SIGN_IN, sign_in)
+}
+
+/// Each of these handlers takes an [`sse::Subscriber`], which makes the check.
+fn with_token_or_ticket() -> Router<Api> {
+    Router::new()
+        .route("/api/ai/stream", get(chat::stream))
+        .route("/api/agent/stream", get(runs::stream))
+        .route("/api/notifications/stream", get(notifications::stream))
+        .route("/api/sessions/stream", get(sessions::stream))
+}
+
+fn with_token() -> Router<Api> {
+    Router::new()
+        .route("/api/sign-in/code", post(access::sign_in_code))
+        .route("/api/ai/chat", post(chat::start))
+        .route("/api/ai/cancel", post(chat::cancel))
+        .route("/api/ai/stream-ticket", post(sse::ticket))
+        .route("/api/ai/tool-approvals/{id}", post(owner::decide))
+        .route("/api/agent/run", post(runs::start))
+        .route("/api/agent/runs", get(runs::list))
+        .route("/api/agent/stream-ticket", post(sse::ticket))
+        .route("/api/agent/{id}", get(runs::get))
+        .route("/api/agent/{id}/approve", post(runs::approve))
+        .route("/api/agent/{id}/cancel", post(runs::cancel))
+        .route(
+            "/api/notifications",
+            get(notifications::list).post(notifications::post),
+        )
+        .route("/api/notifications/read-all", post(notifications::read_all))
+        .route("/api/notifications/stream-ticket", post(sse::ticket))
+        .route(
+            "/api/notifications/unread-count",
+            get(notifications::unread_count),
+        )
+        .route("/api/notifications/{id}", delete(notifications::delete))
+        .route("/api/notifications/{id}/read", post(notifications::read))
+        .route("/api/sessions", get(sessions::list))
+        .route("/api/sessions/stream-ticket", post(sse::ticket))
+        .route("/api/sessions/{id}", get(sessions::get))
+        .route("/api/sessions/{id}/transcript", get(sessions::transcript))
+        .route("/api/sessions/{id}/interrupt", post(sessions::interrupt))
+        .route("/api/sessions/{id}/terminate", post(sessions::terminate))
+        .route("/api/status", get(owner::status))
+        .route("/api/agents", get(owner::agents))
+        .route("/api/projects", get(owner::projects))
+        .route("/api/reload", post(owner::reload))
+        .route("/api/audit", get(owner::audit))
+        .route("/metrics", get(owner::metrics))
+        .route("/api/rpc/{method}", post(owner::rpc))
+        .route("/api/approvals", get(owner::approvals))
+        .route("/api/approvals/{id}", post(owner::decide))
+        .route("/api/forms", get(owner::forms))
+        .route("/api/forms/{id}", post(owner::answer))
+        .route("/api/workflows", get(flows::workflows))
+        .route("/api/workflows/{id}", get(flows::workflow))
+        .route("/api/workflows/{id}/cancel", post(flows::cancel_workflow))
+        .route("/api/schedules", get(flows::schedules))
+        .route("/api/schedules/runs/{id}/cancel", post(flows::cancel_run))
+        .route("/api/schedules/{id}/runs", get(flows::runs))
+        .route("/api/schedules/{id}/trigger", post(flows::trigger))
+}
+
+/// Runs a handler to its end even if its client hangs up, so that no change is left half made.
+/// Unless it says otherwise, a browser may neither keep its answer nor guess at the type.
+async fn see_through(request: Request, next: Next) -> Result<Response> {
+    let mut response = tokio::spawn(next.run(request)).await.map_err(Error::from)?;
+    for (name, value) in [
+        (header::CACHE_CONTROL, "no-store"),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    ] {
+        response
+            .headers_mut()
+            .entry(name)
+            .or_insert(HeaderValue::from_static(value));
+    }
+    Ok(response)
+}

@@ -1,0 +1,78 @@
+//! Runs as the owner is shown them.
+
+use super::state::{Phase, Run};
+use super::{Plans, RunError, StoredRun};
+use crate::protocol::Result;
+use crate::protocol::plan::{RunId, RunReport, RunsPage, StepReport, StepStatus};
+
+impl Plans {
+    pub async fn get(&self, id: RunId) -> Result<RunReport, RunError> {
+        let wanted = id.clone();
+        let found = self.host.store.read(move |db| {
+            let Some(mut run) = db.plan_run::<Run>(&wanted)? else {
+                return Ok(None);
+            };
+            let mut steps = db.plan_steps(run.log)?;
+            steps.extend(run.state.to_come().map(|step| StepReport {
+                index: step.index,
+                description: step.description.clone(),
+                status: StepStatus::Pending,
+                result: None,
+                error: None,
+            }));
+            Ok(Some(RunReport {
+                plan: run.state.plan.take(),
+                steps: Some(steps),
+                ..outline(run)
+            }))
+        });
+        found.await?.ok_or(RunError::Unknown(id))
+    }
+
+    /// Newest first.
+    pub async fn list(&self, cursor: Option<i64>, limit: u32) -> Result<RunsPage> {
+        let before = cursor.unwrap_or(i64::MAX);
+        let mut runs = self
+            .host
+            .store
+            .read(move |db| db.plan_runs(before, limit + 1))
+            .await?;
+        let has_more = runs.len() > limit as usize;
+        runs.truncate(limit as usize);
+        Ok(RunsPage {
+            next_cursor: runs
+                .last()
+                .filter(|_| has_more)
+                .map(|last| last.log.0.to_string()),
+            runs: runs.into_iter().map(outline).collect(),
+        })
+    }
+}
+
+fn outline(run: StoredRun) -> RunReport {
+    let status = run.state.status();
+    let (gate, summary, error) = match run.state.phase {
+        Phase::Waiting(gate) => (Some(gate), None, None),
+        Phase::Completed { summary } => (None, Some(summary), None),
+        Phase::Failed { error } => (None, None, Some(error)),
+        _ => (None, None, None),
+    };
+    RunReport {
+        run_id: run.id,
+        goal: run.state.goal,
+        status,
+        config: run.state.config,
+        session_id: run.session,
+        agent: run.agent,
+        model: run.model,
+        project: run.project,
+        replans: run.state.replans,
+        created_at: run.created_at,
+        updated_at: run.updated_at,
+        plan: None,
+        steps: None,
+        gate,
+        summary,
+        error,
+    }
+}

@@ -1,0 +1,36 @@
+//! The owner's notifications.
+
+use serde::{Deserialize, Serialize};
+
+use super::Time;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Level {
+    Info,
+    Success,
+    Warning,
+    Error,
+}
+
+/// A notification that is not yet stored.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Draft {
+    pub source: String,
+    pub level: Level,
+    pub title: String,
+    #[serde(default)]
+    pub body: String,
+    pub link: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Notification {
+    pub id: i64,
+    #[serde(flatten)]
+    pub content: Draft,
+    pub read: bool,
+    pub created_at: Time,
+    pub read_at: Option<Time>,
+}

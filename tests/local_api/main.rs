@@ -1,0 +1,15 @@
+//! The local HTTP API, on the real binary.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod access;
+mod chat;
+mod client;
+mod examples;
+mod limits;
+mod notifications;
+mod owner;
+mod recovery;
+mod runs;
+mod timers;

@@ -84,7 +84,10 @@ async fn every_file_is_served_without_a_token_under_the_policy() {
             .to_str()
             .unwrap();
         assert!(policy.starts_with("default-src 'none'") && !policy.contains("unsafe"));
-        assert_eq!(response.bytes().await.unwrap(), fs::read(&file).unwrap());
+        assert!(
+            response.bytes().await.unwrap() == fs::read(&file).unwrap(),
+            "{name}"
+        );
     }
     assert_eq!(get("missing.js").await.status(), 404);
 }

@@ -6,7 +6,7 @@ await scenario(
   async (page) => {
     assert.equal(page.url(), `${url}/#/`, "the code has left the address");
     await sees(page.getByRole("listitem").filter({ hasText: "work" }), "Connected");
-    await sees(page.getByRole("region", { name: "Running now" }), "claude-code for work");
+    await sees(page.getByRole("region", { name: "Running now" }), "work · claude-code");
     await sees(page.getByRole("region", { name: "Agents" }), "Ready to use");
 
     // At phone width, by keyboard alone.
@@ -22,7 +22,7 @@ await scenario(
 
     // The owner answers what the server was asked.
     await page.goto(`${url}/#/approvals`);
-    await sees(page, "Asked for work");
+    await sees(page, "From work");
     await press(page, "Approve");
     await sees(page, "Nothing is waiting");
 

@@ -26,7 +26,11 @@ export function startAlerts(signal) {
   const show = (notice) => {
     told = notice.id;
     refresh();
-    if (document.hidden || notice.link === `/${location.hash.replace("#/chat/", "#/sessions/")}`) return;
+    if (document.hidden) return;
+    // A request for an answer is already on show on the page that it links to.
+    const isRequest = notice.source === "agent" && notice.level === "warning";
+    if (isRequest && notice.link === `/${location.hash.replace("#/chat/", "#/sessions/")}`)
+      return void markRead(notice);
     const open = destinationOf(notice) ? () => openNotice(notice) : undefined;
     toast({ level: notice.level, title: titleOf(notice), body: notice.body, open });
   };
@@ -108,6 +112,11 @@ export async function openNotice(notice) {
   const destination = destinationOf(notice);
   if (destination?.startsWith("#")) location.hash = destination;
   else if (destination) window.open(destination, "_blank", "noopener,noreferrer");
-  await post(path`/api/notifications/${notice.id}/read`);
+  await markRead(notice);
+}
+
+/** @param {Notice} notice */
+export async function markRead({ id }) {
+  await post(path`/api/notifications/${id}/read`);
   refresh();
 }

@@ -41,5 +41,5 @@ function origin({ tenant, sessionId }) {
   if (!sessionId) return h("small", {}, tenant);
   // A workflow that asks for a review gives its own id as the session.
   const area = sessionId.startsWith("wf") ? "workflows" : "sessions";
-  return h("a", { href: path`#/${area}/${sessionId}` }, `Asked for ${tenant}`);
+  return h("a", { href: path`#/${area}/${sessionId}` }, `From ${tenant}`);
 }

@@ -9,6 +9,10 @@ import { sessionRow } from "./sessions.js";
 
 /** @import { Session } from "../api/types.js" */
 
+/** The owner's sessions include those of runs, workflows and schedules. */
+const SESSIONS_SEARCHED = 200;
+const CHATS_SHOWN = 30;
+
 /** @param {AbortSignal} signal */
 export function newChatPage(signal) {
   const { controls, advice, chosen } = targetPicker(signal);
@@ -23,14 +27,14 @@ export function newChatPage(signal) {
     advice,
     section(
       "Recent chats",
-      live(signal, () => get("/api/sessions", { tenant: "local" }), recent),
+      live(signal, () => get("/api/sessions", { tenant: "local", limit: SESSIONS_SEARCHED }), recent),
     ),
   );
 }
 
 /** @param {{ sessions: Session[] }} answer */
 function recent({ sessions }) {
-  const chats = sessions.filter(({ clientTag }) => clientTag === "chat");
+  const chats = sessions.filter(({ clientTag }) => clientTag === "chat").slice(0, CHATS_SHOWN);
   if (chats.length) return rows(chats.map((chat) => sessionRow(chat, "chat")));
   return empty(
     "chat",

@@ -1,7 +1,7 @@
 // The notifications kept by the daemon.
 
 import { get, path, post, remove } from "../api/client.js";
-import { destinationOf, openNotice } from "../app/alerts.js";
+import { destinationOf, markRead, openNotice } from "../app/alerts.js";
 import { titleOf } from "../app/titles.js";
 import { h } from "../lib/dom.js";
 import { refresh } from "../lib/tasks.js";
@@ -66,7 +66,7 @@ function noticeRow(notice) {
       "div",
       { class: "actions" },
       destinationOf(notice) && button("View", () => openNotice(notice), { look: "small" }),
-      !read && iconButton("check", "Mark read", () => post(path`/api/notifications/${id}/read`)),
+      !read && iconButton("check", "Mark read", () => markRead(notice)),
       iconButton("trash", "Delete", () => remove(path`/api/notifications/${id}`)),
     ),
   });

@@ -8,13 +8,13 @@ import { ago, callout, code, empty, facts, heading, linkButton, page, row, rows,
 import { live } from "../ui/live.js";
 import { badge, statusIcon } from "../ui/status.js";
 
-/** @import { Agent, Link, Status, Turn } from "../api/types.js" */
+/** @import { Agent, Link, Session, Status, Turn } from "../api/types.js" */
 
 /** @param {AbortSignal} signal */
 export function overviewPage(signal) {
   // Apart, because the first look at the agents waits for their probes.
   return page(
-    live(signal, () => get("/api/status"), daemon),
+    live(signal, load, daemon),
     section(
       "Agents",
       live(signal, () => get("/api/agents"), agentList),
@@ -22,8 +22,14 @@ export function overviewPage(signal) {
   );
 }
 
-/** @param {Status} status */
-function daemon({ deviceId, version, startedAt, links, runningTurns, waitingApprovals, waitingForms }) {
+/** @type {() => Promise<[Status, { sessions: Session[] }]>} */
+const load = () => Promise.all([get("/api/status"), get("/api/sessions", { status: "running" })]);
+
+/** @param {[Status, { sessions: Session[] }]} answers */
+function daemon([status, { sessions }]) {
+  const { deviceId, version, startedAt, links, runningTurns, waitingApprovals, waitingForms } = status;
+  const titles = new Map(sessions.map(({ sessionId, title }) => [sessionId, title]));
+  const turns = runningTurns.map((turn) => turnRow(turn, titles.get(turn.sessionId)));
   const waiting = waitingApprovals + waitingForms;
   const connected = links.filter(({ state }) => state === "connected");
   const noServer = [
@@ -48,12 +54,7 @@ function daemon({ deviceId, version, startedAt, links, runningTurns, waitingAppr
       ["Events to deliver", number(links.reduce((sum, { backlog }) => sum + backlog.events, 0))],
     ]),
     section("Servers", links.length ? rows(links.map(linkRow)) : empty("server", "No server yet", noServer)),
-    section(
-      "Running now",
-      runningTurns.length
-        ? rows(runningTurns.map(turnRow))
-        : h("p", { class: "card row about" }, "No agent is at work."),
-    ),
+    section("Running now", turns.length ? rows(turns) : h("p", { class: "card row about" }, "No agent is at work.")),
   ];
 }
 
@@ -71,14 +72,17 @@ function linkRow({ name, url, state, since, lastError, backlog }) {
   });
 }
 
-/** @param {Turn} turn */
-function turnRow({ tenant, sessionId, turnId, agent, model, startedAt }) {
+/**
+ * @param {Turn} turn
+ * @param {string} [title] Of its session.
+ */
+function turnRow({ tenant, sessionId, turnId, agent, model, startedAt }, title) {
   return row({
     key: `${sessionId} ${turnId}`,
     href: path`#/sessions/${sessionId}`,
     lead: statusIcon("running"),
-    title: `${agent} for ${tenant}`,
-    about: dotted(model, sessionId),
+    title: title ?? sessionId,
+    about: dotted(tenant, agent, model),
     aside: duration(startedAt),
   });
 }

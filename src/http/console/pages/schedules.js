@@ -35,7 +35,9 @@ export function schedulesPage(signal) {
 
 /** @param {Schedule} schedule */
 function triggerOf({ trigger }) {
-  return trigger.kind === "cron" ? [code(trigger.expr), trigger.tz && ` ${trigger.tz}`] : words(trigger.kind);
+  return trigger.kind === "cron"
+    ? [code(trigger.expr), trigger.tz && h("small", {}, ` ${trigger.tz}`)]
+    : words(trigger.kind);
 }
 
 /** @param {Schedule} schedule */

@@ -13,7 +13,7 @@ import { live } from "../ui/live.js";
 import { questionCard } from "../ui/question.js";
 import { badge } from "../ui/status.js";
 
-/** @import { Session } from "../api/types.js" */
+/** @import { Project, Session } from "../api/types.js" */
 /** @import { Child } from "../lib/dom.js" */
 
 const ENDING = {
@@ -25,7 +25,7 @@ const ENDING = {
 export function sessionPage(signal, id) {
   const { element } = conversation(signal, id, ["Sessions", "#/sessions"], (session) => [
     session.status === "running" && stopButton(id),
-    session.tenant === "local" && session.clientTag === "chat" && linkButton("Continue in chat", path`#/chat/${id}`),
+    session.tenant === "local" && session.clientTag === "chat" && linkButton("Continue", path`#/chat/${id}`),
   ]);
   return element;
 }
@@ -34,8 +34,10 @@ export function sessionPage(signal, id) {
 export function chatPage(signal, id) {
   const controls = h("div", { class: "actions grow" });
   const { element, scroller } = conversation(signal, id, ["Chat", "#/chat"], ({ status, queuedCount }) => {
-    const hint = queuedCount ? `${count(queuedCount, "message")} queued` : "Shift+Enter starts a new line";
-    patch(controls, [h("small", { class: "grow clip" }, hint), status === "running" && stopButton(id)]);
+    const hint = queuedCount
+      ? h("small", { class: "grow clip" }, `${count(queuedCount, "message")} queued`)
+      : h("small", { class: "grow clip key-hint" }, "Shift+Enter starts a new line");
+    patch(controls, [hint, status === "running" && stopButton(id)]);
     return null;
   });
   const parts = { draft: id, label: "Message", placeholder: "Reply…", verb: "Send", controls };
@@ -46,6 +48,18 @@ export function chatPage(signal, id) {
     }),
   );
   return element;
+}
+
+/** @param {string} id */
+async function load(id) {
+  /** @type {Session} */
+  const session = await get(path`/api/sessions/${id}`);
+  /** @type {{ projects: Project[] }} */
+  const { projects } = await get("/api/projects", { tenant: session.tenant });
+  // A session names its project by id or by path.
+  const project =
+    projects.find(({ projectId }) => projectId === session.project)?.name ?? session.project.split("/").at(-1);
+  return { session, project, ...(await loadWaiting([id])) };
 }
 
 /** @param {string} id */
@@ -61,28 +75,31 @@ function stopButton(id) {
  */
 function conversation(signal, id, back, actions) {
   const tail = h("div", { class: "stack tight" });
-  const load = () => Promise.all([/** @type {Promise<Session>} */ (get(path`/api/sessions/${id}`)), loadWaiting([id])]);
-  const top = live(signal, load, ([session, { approvals, forms }]) => {
-    const { title, tenant, agent, model, status, context } = session;
-    const isOver = status === "terminated";
-    const isWaiting = approvals.length + forms.length > 0;
-    element.classList.toggle("over", isOver);
-    patch(tail, [
-      forms.map((form) => questionCard(form)),
-      status === "running" && !isWaiting && h("p", { class: "turn-note" }, icon("spinner"), "Working…"),
-      !title && status === "idle" && h("p", { class: "turn-note" }, "Nothing has been said yet."),
-      isOver && h("p", { class: "turn-note" }, "This session has ended."),
-    ]);
-    const used = context?.usagePercent !== undefined && `context ${Math.round(context.usagePercent)}% full`;
-    return heading(title || "Session", {
-      back,
-      about: [badge(isWaiting ? "waiting" : status), dotted(tenant, agent, model, used)],
-      actions: !isOver && [
-        actions(session),
-        guardedButton("End session", ENDING, () => post(path`/api/sessions/${id}/terminate`)),
-      ],
-    });
-  });
+  const top = live(
+    signal,
+    () => load(id),
+    ({ session, project, approvals, forms }) => {
+      const { title, tenant, agent, model, status, context } = session;
+      const isOver = status === "terminated";
+      const isWaiting = approvals.length + forms.length > 0;
+      element.classList.toggle("over", isOver);
+      patch(tail, [
+        forms.map((form) => questionCard(form)),
+        status === "running" && !isWaiting && h("p", { class: "turn-note" }, icon("spinner"), "Working…"),
+        !title && status === "idle" && h("p", { class: "turn-note" }, "Nothing has been said yet."),
+        isOver && h("p", { class: "turn-note" }, "This session has ended."),
+      ]);
+      const used = context?.usagePercent !== undefined && `context ${Math.round(context.usagePercent)}% full`;
+      return heading(title || "Session", {
+        back,
+        about: [badge(isWaiting ? "waiting" : status), dotted(tenant, project, agent, model, used)],
+        actions: !isOver && [
+          actions(session),
+          guardedButton("End session", ENDING, () => post(path`/api/sessions/${id}/terminate`)),
+        ],
+      });
+    },
+  );
   const scroller = h(
     "div",
     { class: "scroller", tabindex: 0 },

@@ -17,6 +17,7 @@ const STATUSES = ["running", "idle", "paused", "terminated"];
 /** @param {AbortSignal} signal */
 export function sessionsPage(signal) {
   const [tenant, status] = [h("select", { onchange: refresh }), h("select", { onchange: refresh })];
+  offer(tenant, [ANY]);
   offer(status, [ANY, ...STATUSES.map((name) => choice(name, words(name)))]);
 
   const sessions = pagesOf("/api/sessions", "sessions", () => ({ tenant: tenant.value, status: status.value }));

@@ -5,7 +5,7 @@ import { h, patch } from "../lib/dom.js";
 import { reason } from "../lib/format.js";
 import { poll } from "../lib/tasks.js";
 import { button } from "./buttons.js";
-import { empty, rows } from "./layout.js";
+import { callout, empty, rows } from "./layout.js";
 
 /** @import { Query } from "../api/client.js" */
 /** @import { Child } from "../lib/dom.js" */
@@ -19,22 +19,26 @@ import { empty, rows } from "./layout.js";
  */
 export function live(signal, load, draw) {
   const element = h("div", { class: "stack" }, h("div", { class: "loading", role: "status", "aria-label": "Loading" }));
-  let hasData = false;
+  /** @type {Data | undefined} */
+  let data;
   poll(signal, async (shown) => {
-    await load().then(
-      (data) => {
-        if (shown.aborted) return;
-        hasData = true;
-        patch(element, draw(data));
-      },
-      (error) => (error instanceof Refusal || !hasData) && patch(element, problem(error)),
-    );
+    try {
+      const loaded = await load();
+      if (shown.aborted) return;
+      data = loaded;
+    } catch (error) {
+      const refusal = error instanceof Refusal ? error : undefined;
+      if (data === undefined || refusal?.status === 404) return patch(element, problem(error));
+      // The shell says so when the daemon is away.
+      return patch(element, [draw(data), refusal && callout("error", `This may be out of date: ${refusal.message}`)]);
+    }
+    patch(element, draw(data));
   });
   return element;
 }
 
 /** @param {unknown} error */
-export function problem(error) {
+function problem(error) {
   if (error instanceof Refusal && error.status === 404) {
     return empty("warning", "Not found", "It may have passed its retention time, or the address is wrong.");
   }

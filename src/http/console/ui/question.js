@@ -16,7 +16,7 @@ import { icon } from "./icons.js";
  * @param {Child} [origin] Who asks, where the page does not already say.
  */
 export function questionCard({ requestId, form }, origin) {
-  const controls = (form.fields ?? []).map((spec) => ({ key: spec.key, ...control(spec) }));
+  const controls = (form.fields ?? []).map((spec) => ({ key: spec.key, ...control(spec, form.title) }));
   const answer = (/** @type {object} */ reply) => post(path`/api/forms/${requestId}`, reply);
   const submit = () =>
     answer({ action: "submit", values: Object.fromEntries(controls.map(({ key, read }) => [key, read()])) });
@@ -37,11 +37,12 @@ export function questionCard({ requestId, form }, origin) {
 
 /**
  * @param {Field} spec
+ * @param {string} title Of the form.
  * @returns {Control}
  */
-function control(spec) {
+function control(spec, title) {
   const { type, label, help, required, placeholder, defaultValue } = spec;
-  if (type === "select" || type === "multiselect") return choices(spec);
+  if (type === "select" || type === "multiselect") return choices(spec, label !== title);
   if (type === "boolean") {
     // Not `required`: "no" is an answer too.
     const box = checkbox(defaultValue === true);
@@ -63,9 +64,10 @@ function control(spec) {
 
 /**
  * @param {Field} spec
+ * @param {boolean} showsLabel
  * @returns {Control}
  */
-function choices({ key, type, label, help, required, defaultValue, options = [] }) {
+function choices({ key, type, label, help, required, defaultValue, options = [] }, showsLabel) {
   const many = type === "multiselect";
   const chosenAtFirst = [defaultValue].flat();
   const inputs = options.map(({ value }) =>
@@ -81,8 +83,8 @@ function choices({ key, type, label, help, required, defaultValue, options = [] 
   validate();
   const element = h(
     "fieldset",
-    { class: "field", onchange: validate },
-    h("legend", {}, label),
+    { class: "field", "aria-label": label, onchange: validate },
+    showsLabel && h("legend", {}, label),
     help && h("small", {}, help),
     options.map((choice, n) => option(choice.label, inputs[n])),
   );

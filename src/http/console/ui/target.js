@@ -32,9 +32,7 @@ export function targetPicker(signal) {
       usable.map(({ agentId, displayName }) => choice(agentId, displayName)),
     );
     offerModels();
-    const named = projects
-      .filter(({ name }) => name !== "scratch")
-      .map(({ projectId, name }) => choice(projectId, name));
+    const named = projects.map(({ projectId, name }) => choice(projectId, name));
     offer(project, [choice("", "Scratch folder"), ...named]);
     return !usable.length && callout("warning", "No agent is ready to use.", linkButton("See why", "#/", "small"));
   });

@@ -11,8 +11,7 @@ import { layOut, NODE } from "./layout.js";
 /** @import { Route, Slot } from "./layout.js" */
 
 const MARGIN = 6;
-const NAME_CHARS = 16;
-const NOTE_CHARS = 22;
+const NAME_CHARS = 17;
 
 /** @param {Workflow} workflow */
 export function graph({ nodes, edges }) {
@@ -56,7 +55,7 @@ function arrow({ edge, through, isBackward }, isActive) {
  * @param {WorkflowNode} node
  * @param {Slot} slot
  */
-function box({ nodeId, status, agent, sessionId }, { x, y }) {
+function box({ nodeId, status, iterations = 0, sessionId }, { x, y }) {
   const { tone, symbol } = lookOf(status);
   const label = `${nodeId}: ${words(status)}`;
   return svg(
@@ -70,13 +69,13 @@ function box({ nodeId, status, agent, sessionId }, { x, y }) {
     svg("title", {}, label),
     svg("rect", { ...NODE, rx: 10 }),
     svg("svg", { x: 11, y: 20, width: 18, height: 18 }, icon(symbol)),
-    svg("text", { x: 37, y: 25, class: "name" }, shorten(nodeId, NAME_CHARS)),
-    svg("text", { x: 37, y: 42, class: "note" }, shorten(dotted(words(status), agent), NOTE_CHARS)),
+    svg("text", { x: 37, y: 25, class: "name" }, shorten(nodeId)),
+    svg("text", { x: 37, y: 42, class: "note" }, dotted(words(status), iterations > 1 && `turn ${iterations}`)),
   );
 }
 
-/** @type {(text: string, max: number) => string} */
-function shorten(text, max) {
-  const characters = [...text];
-  return characters.length > max ? `${characters.slice(0, max - 1).join("")}…` : text;
+/** @param {string} name */
+function shorten(name) {
+  const characters = [...name];
+  return characters.length > NAME_CHARS ? `${characters.slice(0, NAME_CHARS - 1).join("")}…` : name;
 }

@@ -8,9 +8,9 @@
  * @typedef {{ edge: Edge, through: Slot[], isBackward: boolean }} Route Its slots are from left to right.
  */
 
-export const NODE = { width: 176, height: 58 };
+export const NODE = { width: 172, height: 58 };
 const LANE_HEIGHT = 6;
-const GAP = { x: 56, y: 18 };
+const GAP = { x: 48, y: 18 };
 
 /**
  * @param {string[]} ids

@@ -117,7 +117,7 @@ async fn wear(report: &Report, stage: &Stage, lasting: &str, turns: usize) -> Ho
         counts: [
             ("threads", threads.map(|count| count as f64)),
             ("descriptors", descriptors.map(|count| count as f64)),
-            ("tasks", Some(stage.tasks().await)),
+            ("tasks", stage.rig.metric("phonond_tasks").await),
         ],
     }
 }

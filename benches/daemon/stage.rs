@@ -32,9 +32,6 @@ impl Stage {
     }
 
     pub async fn on(mut rig: Rig) -> Self {
-        if let Some(binary) = std::env::var_os("PHONOND") {
-            rig.binary = std::path::absolute(binary).unwrap();
-        }
         let tenant = Tenant::listen().await;
         let url = format!("ws://{}", tenant.address);
         rig.configure_server("bench", toml! { url = url device_key = "bench" });
@@ -94,16 +91,6 @@ impl Stage {
 
     pub fn gauge<T>(&self, read: impl FnOnce(&Process) -> T) -> T {
         process::inspect(self.rig.pid(), read).expect("the daemon is running")
-    }
-
-    /// The tasks that are alive in the daemon's runtime.
-    pub async fn tasks(&self) -> f64 {
-        let response = self.rig.http("GET", "/metrics").await.send().await;
-        let metrics = response.unwrap().text().await.unwrap();
-        let gauge = metrics
-            .lines()
-            .find_map(|line| line.strip_prefix("phonond_tasks "));
-        gauge.expect("a gauge of tasks").parse().unwrap()
     }
 
     pub fn cpu(&self) -> Duration {

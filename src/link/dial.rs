@@ -99,7 +99,7 @@ async fn connect(target: Uri, may_use_proxy: bool) -> Result<TcpStream, LinkErro
         .call(target)
         .await
         .map_err(|error| match causes(&error) {
-            why if why.contains("authentication required") => failed(format!("{why} (407)")),
+            why if why.contains("authorization required") => failed(format!("{why} (407)")),
             why => failed(why),
         });
     Ok(tunnelled?.into_inner())

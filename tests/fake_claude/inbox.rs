@@ -95,12 +95,13 @@ impl Inbox {
 }
 
 /// Standard input, until [`Step::Deafen`].
-struct Ear<'a>(&'a Inbox);
+struct Ear<'a>(&'a Agent);
 
 impl Read for Ear<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = io::stdin().read(buffer)?;
-        if self.0.state.lock().deaf {
+        if count == buffer.len() && self.0.inbox.state.lock().deaf {
+            self.0.launch.note(Kind::Mark, "deaf", Value::Null);
             thread::sleep(FOREVER);
             exit(0);
         }
@@ -109,7 +110,7 @@ impl Read for Ear<'_> {
 }
 
 pub fn read_stdin(agent: &Agent) {
-    for line in BufReader::new(Ear(&agent.inbox)).lines() {
+    for line in BufReader::new(Ear(agent)).lines() {
         let Some(message) = line
             .ok()
             .and_then(|line| serde_json::from_str::<Value>(&line).ok())

@@ -73,7 +73,7 @@ pub enum Step {
     Hold(String),
     /// Marks `frozen`, then neither writes nor answers again.
     Freeze,
-    /// Stops reading standard input, for good.
+    /// Stops reading standard input in the middle of the next long line, and marks `deaf`.
     Deafen,
     IgnoreSigterm,
     /// Writes these bytes to standard output.

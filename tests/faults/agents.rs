@@ -142,10 +142,11 @@ async fn an_agent_that_fills_its_pipes_before_it_reads_a_long_prompt_does_not_de
 
 #[tokio::test]
 async fn a_turn_can_be_interrupted_while_its_prompt_is_stuck_in_the_pipe() {
-    let (_rig, tenant) = Rig::started().await;
+    let (rig, tenant) = Rig::started().await;
     let session = tenant.session().await;
     session.run([Step::Deafen]).await;
     let stuck = session.send_text(&"long ".repeat(200_000), json!({})).await;
+    rig.claude.reached("deaf").await;
     session.call("session.interrupt", json!({})).await;
     assert_eq!(stuck.end().await["status"], "interrupted");
     assert_eq!(session.run([say("back")]).await["text"], "back");

@@ -158,11 +158,11 @@ async fn a_delivery_that_the_server_never_read_does_not_count() {
 
 #[tokio::test]
 async fn a_long_backlog_holds_up_neither_replies_nor_other_sessions() {
-    let (rig, tenant) = Rig::started().await;
+    let (mut rig, tenant) = Rig::started().await;
     let mut turns = Vec::new();
-    for (name, calls) in [("long", 400), ("short", 1)] {
+    for (name, calls) in [("long", 1500), ("short", 1)] {
         let session = tenant.session_with(json!({"verbosity": "tools"})).await;
-        turns.push(session.send([hold(name), reads(calls, 50_000)]).await);
+        turns.push(session.send([hold(name), reads(calls, 10)]).await);
         session.send([mark(name)]).await;
     }
     tenant.go_down();
@@ -170,11 +170,20 @@ async fn a_long_backlog_holds_up_neither_replies_nor_other_sessions() {
         rig.claude.open(name);
         rig.claude.reached(name).await;
     }
+    // A fresh daemon dials at once, however long the outage was.
+    rig.kill().await;
+    tenant.on("connect.hello", |_| Answer::Silence);
+    rig.launch();
     tenant.come_up().await;
-    turns[0].session.status().await;
-    turns[1].end().await;
-    assert_eq!(turns[0].ended(), None);
-    assert_eq!(turns[0].end().await["status"], "completed");
+    tenant.send_frame(r#"{"jsonrpc":"2.0","id":"early","method":"no.such.method"}"#);
+    tenant.answer(&tenant.nth("connect.hello", 1).await, tenant.welcome());
+    for turn in &turns {
+        assert_eq!(turn.end().await["status"], "completed");
+    }
+    tenant.read(|record| {
+        assert!(record.deliveries_before["early"] < 1500);
+        assert!(record.deliveries_before[&turns[1].id] < 1500);
+    });
 }
 
 #[tokio::test]

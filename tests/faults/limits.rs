@@ -8,14 +8,11 @@ fn live_agents(rig: &Rig) -> usize {
     pids.into_iter().filter(|&pid| is_alive(pid)).count()
 }
 
-/// Waits until the data directory has kept its size for a second.
-async fn writing_stops(rig: &Rig) {
-    let is_steady = async || {
-        let before = rig.data_bytes();
-        tokio::time::sleep(std::time::Duration::from_secs(1)).await;
-        (rig.data_bytes() == before).then_some(())
-    };
-    eventually("writing to stop", is_steady).await;
+async fn metric_reaches(rig: &Rig, series: &str, value: f64) {
+    eventually(series, async || {
+        rig.metric(series).await.filter(|&now| now >= value)
+    })
+    .await;
 }
 
 /// A device with one limit, and a tenant with one: each with the error that it gives.
@@ -129,7 +126,7 @@ async fn a_full_outbox_refuses_sends_and_pauses_agents_until_the_server_reads() 
     let (tenant, other) = (rig.add_tenant("work").await, rig.add_tenant("other").await);
     rig.configure_server(
         "work",
-        toml! { outbox_max_bytes = 1_000_000 ping_interval_secs = 600 },
+        toml! { outbox_max_bytes = 200_000 ping_interval_secs = 600 },
     );
     rig.start().await;
     let (flooding, idle) = (
@@ -137,13 +134,11 @@ async fn a_full_outbox_refuses_sends_and_pauses_agents_until_the_server_reads() 
         tenant.session().await,
     );
     let turn = flooding
-        .send([hold("gate"), reads(300, 100_000), mark("done")])
+        .send([hold("gate"), reads(300, 10_000), mark("done")])
         .await;
     tenant.set_reading(false);
     rig.claude.open("gate");
-    until("the outbox to fill", || rig.data_bytes() > 1_000_000).await;
-    writing_stops(&rig).await;
-    assert!(rig.claude.marks().is_empty());
+    metric_reaches(&rig, r#"phonond_backlog_bytes{tenant="work"}"#, 200_001.0).await;
     assert_eq!(other.session().await.run([say("hi")]).await["text"], "hi");
 
     // The refusal waits behind the backlog, so the server reads only after the send has landed.
@@ -153,7 +148,9 @@ async fn a_full_outbox_refuses_sends_and_pauses_agents_until_the_server_reads() 
         json!({"input": "hi"}),
     );
     tokio::join!(biased; send, async {
-        writing_stops(&rig).await;
+        let refusals = r#"phonond_requests_total{tenant="work",method="session.send",outcome="error"}"#;
+        metric_reaches(&rig, refusals, 1.0).await;
+        assert!(rig.claude.marks().is_empty());
         tenant.set_reading(true);
     });
     assert_eq!(turn.end().await["seq"], 600);

@@ -124,17 +124,19 @@ async fn retention_frees_the_disk_of_ended_sessions_but_keeps_what_is_undelivere
 async fn the_wal_stays_bounded_while_a_server_stalls_in_mid_replay() {
     let (rig, tenant) = Rig::with_server(toml! { ping_interval_secs = 600 }).await;
     let session = tenant.session_with(json!({"verbosity": "tools"})).await;
-    session
-        .send([hold("gate"), reads(400, 250_000), mark("done")])
-        .await;
+    let rounds = (0..16).flat_map(|_| [reads(20, 250_000), mark("5 MB")]);
+    let steps: Vec<_> = [hold("gate")].into_iter().chain(rounds).collect();
+    session.send(steps).await;
     tenant.set_reading(false);
     rig.claude.open("gate");
     let mut largest = 0;
-    until("100 MB to be written", || {
-        largest = largest.max(wal_bytes(&rig));
-        !rig.claude.marks().is_empty()
-    })
-    .await;
+    for round in 0..16 {
+        until("5 MB more to be written", || {
+            largest = largest.max(wal_bytes(&rig));
+            rig.claude.marks().len() > round
+        })
+        .await;
+    }
     assert!(largest < 40_000_000, "the WAL reached {largest} bytes");
     until("the WAL to shrink", || wal_bytes(&rig) < 20_000_000).await;
 }

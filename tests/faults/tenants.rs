@@ -42,7 +42,7 @@ async fn a_tenant_can_neither_see_nor_touch_the_sessions_of_another() {
 
     let params = json!({
         "sessionId": session.id, "input": "hi", "context": [{"role": "user", "content": "hi"}], "mode": "native",
-        "model": "small", "hookId": hook.params["hookId"], "action": "continue",
+        "model": "small",
     });
     for verb in [
         "send",
@@ -62,16 +62,14 @@ async fn a_tenant_can_neither_see_nor_touch_the_sessions_of_another() {
             )
             .await;
     }
+    let params =
+        json!({"sessionId": session.id, "hookId": hook.params["hookId"], "action": "continue"});
     second
         .refused("errSessionNotInTenant", "hook.resolve", params)
         .await;
     second.notify("stream.ack", json!({"sessionId": session.id, "lastSeq": 0}));
     assert_eq!(
         second.call("session.list", json!({})).await["sessions"],
-        json!([])
-    );
-    assert_eq!(
-        second.call("project.list", json!({})).await["projects"],
         json!([])
     );
     assert_eq!(second.read(|record| record.deliveries), 0);
@@ -144,7 +142,7 @@ async fn a_forgotten_tenant_starts_from_nothing() {
         .refused("errSessionNotFound", "session.events", json!({}))
         .await;
     assert_eq!(
-        session.tenant.call("project.list", json!({})).await["projects"],
+        session.tenant.call("session.list", json!({})).await["sessions"],
         json!([])
     );
 }

@@ -168,7 +168,7 @@ async fn a_proxy_that_refuses_the_password_is_reported_without_it() {
     let (mut rig, tenant, front) = rig_behind_tls("localhost").await;
     put_behind_proxy(&mut rig, front, "wrong-guess").await;
     rig.launch();
-    rig.logged("proxy authentication").await;
+    rig.logged("(407)").await;
     assert!(!rig.log().contains("wrong-guess"));
     assert_eq!(tenant.dials(), 0);
 }

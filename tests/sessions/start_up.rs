@@ -121,7 +121,7 @@ async fn a_server_name_must_be_unique_and_not_the_reserved_one() {
     assert!(
         complaint_about(&server("twin").repeat(2))
             .await
-            .contains("twin")
+            .contains("another server has this name")
     );
 }
 

@@ -27,6 +27,8 @@ pub struct Record {
     pub ends: HashMap<(String, String), Value>,
     /// The count of `stream.event` frames, repeats included.
     pub deliveries: usize,
+    /// That count when a turn ended or a stray reply came, by its id.
+    pub deliveries_before: HashMap<String, usize>,
     pub pings: usize,
     pub largest_frame: usize,
     pub violations: Vec<String>,
@@ -60,6 +62,8 @@ impl Record {
         }
         if event["final"] == true {
             let has_status = event["status"].is_string();
+            self.deliveries_before
+                .insert(key.1.clone(), self.deliveries);
             self.ends.insert(key, event);
             if !has_status {
                 return Err(format!("the terminal event at seq {seq} has no status"));

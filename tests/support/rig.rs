@@ -41,6 +41,7 @@ pub struct Rig {
     pub config: Table,
     /// The whole environment. `PATH` starts with `bin` under [`Self::root`].
     pub env: BTreeMap<String, OsString>,
+    /// Cargo's build, unless `PHONOND` names another.
     pub binary: PathBuf,
     pub claude: Claude,
     pub root: PathBuf,
@@ -120,7 +121,10 @@ impl Rig {
                 ("PATH".into(), path.into()),
             ]
             .into(),
-            binary: env!("CARGO_BIN_EXE_phonond").into(),
+            binary: std::env::var_os("PHONOND")
+                .map_or(env!("CARGO_BIN_EXE_phonond").into(), |path| {
+                    std::path::absolute(path).unwrap()
+                }),
             claude: Claude::at_home(&home),
             config_file: root.join("phonond.toml"),
             root,
@@ -338,6 +342,15 @@ impl Rig {
         http_client()
             .request(method.parse().unwrap(), url)
             .bearer_auth(HTTP_TOKEN)
+    }
+
+    /// One series of `/metrics`, named with its labels.
+    pub async fn metric(&self, series: &str) -> Option<f64> {
+        let response = self.http("GET", "/metrics").await.send().await.unwrap();
+        let metrics = response.text().await.unwrap();
+        metrics
+            .lines()
+            .find_map(|line| line.strip_prefix(series)?.trim().parse().ok())
     }
 }
 

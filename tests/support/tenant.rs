@@ -388,6 +388,10 @@ impl Tenant {
 impl State {
     fn take_reply(&mut self, reply: Value) {
         let Some(call) = reply["id"].as_u64().and_then(|id| self.calls.remove(&id)) else {
+            let id = reply["id"].as_str().unwrap_or_default().into();
+            self.record
+                .deliveries_before
+                .insert(id, self.record.deliveries);
             return self.record.stray_replies.push(reply);
         };
         if call.is_first_send {

@@ -8,7 +8,7 @@ use toml::{Table, Value};
 
 use super::config_file::ConfigFile;
 use super::{Api, Failure, Format, Result};
-use crate::config::Config;
+use crate::config::{AgentConfig, AgentKind, Config};
 use crate::protocol::owner::Reloaded;
 use crate::terminal::{self, say, tilde};
 
@@ -39,6 +39,12 @@ impl Init {
             )));
         } else {
             say(format!("{name} exists, and is left as it is."))?;
+        }
+        let is_installed = |kind: &AgentKind| which::which_global(AgentConfig::of_kind(*kind).program()).is_ok();
+        let found: Vec<_> = AgentKind::KNOWN.into_iter().filter(is_installed).map(AgentKind::name).collect();
+        match &found[..] {
+            [] => say("No coding agent is on PATH yet.")?,
+            found => say(format!("Agents on PATH: {}.", found.join(", ")))?,
         }
         Ok(say("\nNext:
   phonond server add NAME URL   connect to an orchestration server, if you have one

@@ -16,10 +16,11 @@ use crate::protocol::stream::{Body, TurnStatus};
 use crate::protocol::{AgentId, Code, Time};
 use crate::terminal::{self, Stream, Style, Transcript, describe_call, plural, say, shorten};
 
-const ECHO_PROMPT: &str = "These words stream from an agent, through the daemon, to a server.
-Watch what happens when the network fails in the middle of a
-sentence: the agent goes on, each word is committed to disk, and
-the gap is replayed in order. Then the stream carries on, live.";
+/// Timed so that the cut falls after its first sentence, and the outage covers the second.
+const ECHO_PROMPT: &str = "\
+    These words stream live from an agent to a server, until the network fails. \
+    The agent goes on, and what it says is kept on disk, then replayed in full. \
+    Now it is live again, with nothing lost.";
 
 const MODEL_PROMPT: &str =
     "In about 100 words, and with no tools, explain why a message queue needs acknowledgements.";

@@ -1,8 +1,7 @@
 //! The owner's commands, from `init` to an unattended service.
 
-#[allow(dead_code, unused_imports, reason = "these tests use a part of it")]
 #[path = "../support/real/mod.rs"]
-mod real;
+pub mod real;
 #[path = "../support/mod.rs"]
 mod support;
 

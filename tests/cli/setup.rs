@@ -19,7 +19,8 @@ async fn init_writes_a_private_file_and_never_overwrites_one() {
     );
 
     fs::write(&file, "# mine").unwrap();
-    rig.bare(&["init"]).await.ok();
+    rig.stand_in("codex", "");
+    has_line(&rig.bare(&["init"]).await.ok(), &["Agents", "codex"]);
     assert_eq!(fs::read_to_string(&file).unwrap(), "# mine");
 }
 

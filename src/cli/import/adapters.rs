@@ -16,7 +16,8 @@ struct Agent {
 }
 
 pub fn import(mut old: Fields, file: &mut ConfigFile, report: &mut Report) -> Result<()> {
-    let (kind, agent) = match old.text("type")?.as_deref() {
+    let kind = old.text("type")?.map(|kind| kind.trim().to_lowercase());
+    let (kind, agent) = match kind.as_deref() {
         Some("claude-code") => (AgentKind::ClaudeCode, claude(&mut old)?),
         Some("codex") => (AgentKind::Codex, codex(&mut old)?),
         Some("hermes") => (AgentKind::Hermes, program(&mut old, "hermesBinPath")?),

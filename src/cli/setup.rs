@@ -40,8 +40,13 @@ impl Init {
         } else {
             say(format!("{name} exists, and is left as it is."))?;
         }
-        let is_installed = |kind: &AgentKind| which::which_global(AgentConfig::of_kind(*kind).program()).is_ok();
-        let found: Vec<_> = AgentKind::KNOWN.into_iter().filter(is_installed).map(AgentKind::name).collect();
+        let is_installed =
+            |kind: &AgentKind| which::which_global(AgentConfig::of_kind(*kind).program()).is_ok();
+        let found: Vec<_> = AgentKind::KNOWN
+            .into_iter()
+            .filter(is_installed)
+            .map(AgentKind::name)
+            .collect();
         match &found[..] {
             [] => say("No coding agent is on PATH yet.")?,
             found => say(format!("Agents on PATH: {}.", found.join(", ")))?,

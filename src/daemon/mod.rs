@@ -8,7 +8,7 @@ use std::time::Duration;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
-use crate::config::Config;
+use crate::config::{self, Config};
 use crate::dispatch::App;
 use crate::host::{Activity, Host, ReloadRequest};
 use crate::http;
@@ -102,8 +102,9 @@ impl Daemon {
     async fn apply_file(&mut self) -> protocol::Result<Vec<String>> {
         let host = &self.app.host;
         let old = host.config();
-        let path = old.path.clone();
-        let loaded = tokio::task::spawn_blocking(move || Config::load(Some(&path))).await?;
+        // As at the start, the default file need not exist.
+        let file = Some(old.path.clone()).filter(|path| *path != config::default_path());
+        let loaded = tokio::task::spawn_blocking(move || Config::load(file.as_deref())).await?;
         let mut new = loaded.map_err(Error::invalid)?;
         let mut warnings = Vec::new();
         if std::mem::replace(&mut new.data_dir, old.data_dir.clone()) != old.data_dir {

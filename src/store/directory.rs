@@ -4,6 +4,7 @@ use std::fs::{self, File, Permissions, TryLockError};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use ring::rand::{SecureRandom, SystemRandom};
 use rusqlite::Connection;
@@ -13,6 +14,8 @@ use crate::protocol::{Error, Result};
 
 const KEY_FILE: &str = "secret.key";
 const LOCK_FILE: &str = "lock";
+const LOCK_TRIES: usize = 200;
+const LOCK_PAUSE: Duration = Duration::from_millis(10);
 
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
@@ -75,11 +78,16 @@ pub(super) fn lock(data_dir: &Path) -> Result<File, OpenError> {
     make_private(data_dir)?;
     let path = data_dir.join(LOCK_FILE);
     let file = File::create(&path).map_err(OpenError::at(&path))?;
-    match file.try_lock() {
-        Ok(()) => Ok(file),
-        Err(TryLockError::WouldBlock) => Err(OpenError::Locked(data_dir.into())),
-        Err(TryLockError::Error(error)) => Err(OpenError::at(&path)(error)),
+    for _ in 0..LOCK_TRIES {
+        match file.try_lock() {
+            Ok(()) => return Ok(file),
+            Err(TryLockError::WouldBlock) if is_locked(data_dir) => break,
+            // No daemon, but a command in the middle of `is_locked`.
+            Err(TryLockError::WouldBlock) => std::thread::sleep(LOCK_PAUSE),
+            Err(TryLockError::Error(error)) => return Err(OpenError::at(&path)(error)),
+        }
     }
+    Err(OpenError::Locked(data_dir.into()))
 }
 
 /// Whether a daemon runs on this directory.

@@ -5,10 +5,13 @@ use std::num::NonZeroUsize;
 
 use clap::Args;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Api, Format, Result, only_match, status};
-use crate::protocol::Time;
+use crate::protocol::owner::Owned;
+use crate::protocol::schedule::{Run, Schedule, Trigger, TriggerResponse};
+use crate::protocol::word;
+use crate::protocol::workflow::{NodeStatus, Overview};
 use crate::terminal::{Table, relative, say, shorten, span};
 
 /// How much of a result or an error fits in a table.
@@ -31,38 +34,8 @@ pub struct Workflows {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct WorkflowPage {
-    workflows: Vec<Workflow>,
+    workflows: Vec<Owned<Overview>>,
     next_cursor: Option<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Workflow {
-    workflow_id: String,
-    tenant: String,
-    mode: String,
-    status: String,
-    nodes: Vec<Node>,
-    edges: Vec<Edge>,
-    updated_at: Time,
-    error: Option<String>,
-    final_text: Option<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Node {
-    node_id: String,
-    status: String,
-    agent: String,
-    session_id: Option<String>,
-    error: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct Edge {
-    from: String,
-    to: String,
 }
 
 impl Workflows {
@@ -74,7 +47,7 @@ impl Workflows {
                 .show(list(self.limit.get()).await?, list_workflows);
         };
         let WorkflowPage { workflows, .. } = serde_json::from_value(list(usize::MAX).await?)?;
-        let ids = workflows.iter().map(|workflow| &*workflow.workflow_id);
+        let ids = workflows.iter().map(|one| &*one.item.workflow.workflow_id);
         let id = only_match("workflow", typed, ids)?;
         if self.cancel {
             api.poke(&["workflows", id, "cancel"], &[]).await?;
@@ -86,16 +59,17 @@ impl Workflows {
 
 fn list_workflows(page: WorkflowPage) -> io::Result<()> {
     let mut table = Table::new(["WORKFLOW", "TENANT", "MODE", "STATUS", "NODES", "UPDATED"]);
-    for workflow in &page.workflows {
+    for Owned { tenant, item } in &page.workflows {
+        let workflow = &item.workflow;
         let done = workflow
             .nodes
             .iter()
-            .filter(|node| node.status == "completed");
+            .filter(|node| node.status == NodeStatus::Completed);
         table.row([
             &workflow.workflow_id,
-            &workflow.tenant,
-            &workflow.mode,
-            &workflow.status,
+            tenant,
+            &word(workflow.mode),
+            &word(workflow.status),
             &format!("{}/{}", done.count(), workflow.nodes.len()),
             &relative(workflow.updated_at),
         ]);
@@ -104,22 +78,21 @@ fn list_workflows(page: WorkflowPage) -> io::Result<()> {
     status::mention_more(page.next_cursor.is_some())
 }
 
-fn show_workflow(workflow: Workflow) -> io::Result<()> {
-    let Workflow {
-        workflow_id,
-        tenant,
-        mode,
-        status,
-        ..
-    } = &workflow;
-    say(format!("{workflow_id}, a {mode} of {tenant}: {status}\n"))?;
+fn show_workflow(Owned { tenant, item }: Owned<Overview>) -> io::Result<()> {
+    let Overview { workflow, edges } = item;
+    let (id, mode, status) = (
+        &workflow.workflow_id,
+        word(workflow.mode),
+        word(workflow.status),
+    );
+    say(format!("{id}, a {mode} of {tenant}: {status}\n"))?;
     let mut table = Table::new(["NODE", "STATUS", "AGENT", "FROM", "SESSION", "ERROR"]);
     for node in &workflow.nodes {
-        let edges = workflow.edges.iter().filter(|edge| edge.to == node.node_id);
+        let edges = edges.iter().filter(|edge| edge.to == node.node_id);
         let sources: Vec<_> = edges.map(|edge| &*edge.from).collect();
         table.row([
             &node.node_id,
-            &node.status,
+            &word(node.status),
             &node.agent,
             &sources.join(","),
             node.session_id.as_deref().unwrap_or_default(),
@@ -147,43 +120,12 @@ pub struct Schedules {
 
 #[derive(Deserialize)]
 struct ScheduleList {
-    schedules: Vec<Schedule>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Schedule {
-    id: String,
-    tenant: String,
-    name: String,
-    enabled: bool,
-    trigger: Trigger,
-    last_run_at: Option<Time>,
-    next_run_at: Option<Time>,
-}
-
-#[derive(Deserialize)]
-struct Trigger {
-    kind: String,
-    expr: Option<String>,
-    tz: Option<String>,
+    schedules: Vec<Owned<Schedule>>,
 }
 
 #[derive(Deserialize)]
 struct RunList {
     runs: Vec<Run>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Run {
-    id: String,
-    status: String,
-    trigger_source: String,
-    started_at: Option<Time>,
-    finished_at: Option<Time>,
-    error: Option<String>,
-    result_text: Option<String>,
 }
 
 impl Schedules {
@@ -193,13 +135,11 @@ impl Schedules {
             return self.format.show(all, list_schedules);
         };
         let ScheduleList { schedules } = serde_json::from_value(all)?;
-        let id = only_match("schedule", typed, schedules.iter().map(|one| &*one.id))?;
+        let id = only_match("schedule", typed, schedules.iter().map(|one| &*one.item.id))?;
         if self.trigger {
             let fired = api.post(&["schedules", id, "trigger"], &json!({})).await?;
-            return self.format.show(fired, |fired: Value| {
-                let [run, status] =
-                    ["runId", "status"].map(|key| fired[key].as_str().unwrap_or("?"));
-                say(format!("{run} is {status}."))
+            return self.format.show(fired, |fired: TriggerResponse| {
+                say(format!("{} is {}.", fired.run_id, word(fired.status)))
             });
         }
         let query = [("limit", &*self.limit.to_string())];
@@ -210,18 +150,24 @@ impl Schedules {
 
 fn list_schedules(ScheduleList { schedules }: ScheduleList) -> io::Result<()> {
     let mut table = Table::new(["SCHEDULE", "TENANT", "NAME", "TRIGGER", "LAST", "NEXT"]);
-    for schedule in schedules {
-        let Trigger { kind, expr, tz } = schedule.trigger;
-        let trigger: Vec<_> = [expr.unwrap_or(kind)].into_iter().chain(tz).collect();
+    for Owned {
+        tenant,
+        item: schedule,
+    } in schedules
+    {
+        let trigger = match schedule.trigger {
+            Trigger::Cron { expr, tz } => format!("{expr} {}", tz.unwrap_or_default()),
+            other => word(other.kind()),
+        };
         let next = match schedule.enabled {
             true => schedule.next_run_at.map(relative).unwrap_or_default(),
             false => "disabled".into(),
         };
         table.row([
             &schedule.id,
-            &schedule.tenant,
+            &tenant,
             &shorten(&schedule.name, GIST_CHARS),
-            &trigger.join(" "),
+            &trigger,
             &schedule.last_run_at.map(relative).unwrap_or_default(),
             &next,
         ]);
@@ -234,11 +180,15 @@ fn list_runs(RunList { runs }: RunList) -> io::Result<()> {
     for run in runs {
         let times = run.started_at.zip(run.finished_at);
         let took = times.map(|(start, end)| span(end.since(start)));
-        let result = run.error.or(run.result_text).unwrap_or_default();
+        let result = run
+            .summary
+            .error
+            .or(run.summary.result_text)
+            .unwrap_or_default();
         table.row([
             &run.id,
-            &run.status,
-            &run.trigger_source,
+            &word(run.status),
+            &word(run.trigger_source),
             &run.started_at.map(relative).unwrap_or_default(),
             &took.unwrap_or_default(),
             &shorten(&result, GIST_CHARS),

@@ -251,7 +251,7 @@ pub struct TriggerParams {
     pub input: Map<String, Value>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct TriggerResponse {
     pub schedule_id: ScheduleId,

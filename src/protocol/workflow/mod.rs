@@ -238,7 +238,7 @@ impl NodeState {
 }
 
 /// The answer to `workflow.status`, and a row of `workflow.list`.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Descriptor {
     pub workflow_id: WorkflowId,
@@ -259,7 +259,7 @@ pub struct Descriptor {
 }
 
 /// A workflow as the device's owner sees it.
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Overview {
     #[serde(flatten)]
     pub workflow: Descriptor,

@@ -17,8 +17,8 @@ use crate::{net, store};
 /// Above the deadline of an agent's probe, which a request may wait for.
 const ANSWER_DEADLINE: Duration = Duration::from_secs(120);
 
-/// The most that the API gives in one page.
-const MAX_PAGE: usize = 1000;
+/// A page size that every paged route allows.
+const MAX_PAGE: usize = 100;
 
 pub struct Api {
     client: reqwest::Client,

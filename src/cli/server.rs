@@ -9,7 +9,7 @@ use toml_edit::{Table as Entry, value};
 
 use super::config_file::ConfigFile;
 use super::{Failure, Format, Result, setup, stored};
-use crate::config::{Config, ServerConfig};
+use crate::config::{Config, ServerConfig, public_url};
 use crate::policy::Policy;
 use crate::protocol::word;
 use crate::terminal::{self, Table, say, tilde};
@@ -137,7 +137,7 @@ struct Listed<'a> {
 fn list(config: &Config, format: Format) -> Result<()> {
     let servers = config.servers.iter().map(|server| Listed {
         name: &server.name,
-        url: setup::public_url(server.url.as_str()),
+        url: public_url(&server.url),
         approvals: word(Policy::for_server(config, server).approvals),
         trust_local: server.trust_local,
     });

@@ -8,7 +8,7 @@ use toml::{Table, Value};
 
 use super::config_file::ConfigFile;
 use super::{Api, Failure, Format, Result};
-use crate::config::{AgentConfig, AgentKind, Config};
+use crate::config::{AgentConfig, AgentKind, Config, public_url};
 use crate::protocol::owner::Reloaded;
 use crate::terminal::{self, say, tilde};
 
@@ -90,7 +90,9 @@ fn redact(table: &mut Table) {
     for (key, value) in table {
         match (key.as_str(), value) {
             ("device_key" | "token", value) => *value = REDACTED.into(),
-            ("url", Value::String(url)) => *url = public_url(url),
+            ("url", Value::String(url)) => {
+                *url = url.parse().map_or(REDACTED.into(), |url| public_url(&url))
+            }
             ("env", Value::Table(variables)) => {
                 variables
                     .iter_mut()
@@ -125,14 +127,6 @@ fn redact_args(args: &mut [Value]) {
             is_secret = names_secret && value.is_none() && text.starts_with('-');
         }
     }
-}
-
-/// A server's URL without the password or query that it may carry.
-pub fn public_url(url: &str) -> String {
-    url.parse::<url::Url>().map_or_else(
-        |_| REDACTED.into(),
-        |url| format!("{}{}", url.origin().ascii_serialization(), url.path()),
-    )
 }
 
 pub async fn reload(api: &Api) -> Result<()> {

@@ -15,7 +15,7 @@ use serde::Deserialize;
 pub use agent::{AgentConfig, AgentKind};
 use load::Problem;
 pub use load::{ConfigError, default_path};
-pub use server::{ServerConfig, TenantLimits, is_loopback};
+pub use server::{ServerConfig, TenantLimits, is_loopback, public_url};
 pub use values::{Count, Seconds, UserPath, any_case};
 
 use crate::policy::PolicyConfig;

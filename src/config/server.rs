@@ -42,6 +42,11 @@ pub struct ServerConfig {
     max_queued_turns: Option<usize>,
 }
 
+/// A server's URL without the password or query that it may carry.
+pub fn public_url(url: &Url) -> String {
+    format!("{}{}", url.origin().ascii_serialization(), url.path())
+}
+
 /// A tenant's limits, with the defaults filled in.
 #[derive(Clone, Debug)]
 pub struct TenantLimits {

@@ -10,6 +10,7 @@ use serde_json::value::RawValue;
 use super::error::{HttpError, Reply};
 use super::extract::{Body, Id, Query, RawBody};
 use super::{Api, DONE, Done};
+use crate::config::public_url;
 use crate::dispatch::unknown_method;
 use crate::host::Receipt;
 use crate::observe::METRICS_CONTENT_TYPE;
@@ -39,11 +40,9 @@ pub async fn status(State(api): State<Api>) -> Json<Status> {
 
 fn link(tenant: &Tenant) -> Option<Link> {
     let status = tenant.link().borrow().clone();
-    // The rest of a URL may hold a secret.
-    let url = &tenant.server()?.url;
     Some(Link {
         name: tenant.name.clone(),
-        url: format!("{}{}", url.origin().ascii_serialization(), url.path()),
+        url: public_url(&tenant.server()?.url),
         state: status.state,
         since: status.since,
         last_error: status.last_error,

@@ -9,7 +9,7 @@ use tokio::sync::Notify;
 
 use crate::host::{Activity, Host};
 use crate::protocol::audit::{Outcome, Page, Query, Record};
-use crate::protocol::{Code, Error, Result, TenantName, Time, fit};
+use crate::protocol::{Code, Error, Result, TenantName, Time, fit, params};
 use crate::store::Store;
 
 /// Entries kept of each tenant's refusals, and as many of its other requests.
@@ -174,12 +174,7 @@ impl Trail {
     }
 
     pub async fn page(&self, query: Query) -> Result<Page> {
-        let limit = query.limit.unwrap_or(DEFAULT_PAGE);
-        if !(1..=MAX_PAGE).contains(&limit) {
-            return Err(Error::invalid(format!(
-                "limit: must be from 1 to {MAX_PAGE}"
-            )));
-        }
+        let limit = params::limit(query.limit, DEFAULT_PAGE, MAX_PAGE)?;
         let before = query.cursor.as_deref().map_or(Ok(i64::MAX), str::parse);
         let before = before.map_err(|_| Error::invalid("cursor: not one that a page gave"))?;
         self.flush().await;

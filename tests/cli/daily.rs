@@ -106,7 +106,7 @@ async fn sessions_are_listed_newest_first_and_filtered() {
 
 #[tokio::test]
 async fn tail_prints_the_past_then_follows_until_the_session_ends() {
-    let (rig, tenant) = Rig::serving(Table::new()).await;
+    let (rig, tenant) = Rig::serving(toml! { policy = { approvals = "allow" } }).await;
     let session = tenant.session_with(json!({"verbosity": "final"})).await;
     session.run([bash("make"), count(3)]).await;
     let mut tail = rig.spawn(&["tail"]);

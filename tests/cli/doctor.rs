@@ -32,7 +32,7 @@ async fn beside_a_daemon_it_leaves_the_link_and_the_turn_alone() {
     let turn = tenant
         .session()
         .await
-        .send([say("a"), hold("gate"), say("b")])
+        .send([say("a "), hold("gate"), say("b")])
         .await;
     turn.streaming().await;
     assert_eq!(rig.cli(&["doctor", "--json"]).await.json()["ok"], true);
@@ -49,7 +49,7 @@ async fn beside_a_daemon_it_leaves_the_link_and_the_turn_alone() {
     );
     assert_eq!(tenant.received("connect.hello").len(), 1);
     rig.claude.open("gate");
-    assert_eq!(turn.end().await["text"], "ab");
+    assert_eq!(turn.end().await["text"], "a b");
 }
 
 #[tokio::test]

@@ -11,7 +11,7 @@ async fn servers_policies_and_agents_change_around_a_running_turn() {
     let turn = tenant
         .session()
         .await
-        .send([say("a"), hold("gate"), say("b")])
+        .send([say("a "), hold("gate"), say("b")])
         .await;
     turn.streaming().await;
 
@@ -34,7 +34,7 @@ async fn servers_policies_and_agents_change_around_a_running_turn() {
         "hi"
     );
     rig.claude.open("gate");
-    assert_eq!(turn.end().await["text"], "ab");
+    assert_eq!(turn.end().await["text"], "a b");
     assert_eq!(tenant.dials(), 1);
 }
 
@@ -44,7 +44,7 @@ async fn sighup_redials_with_a_new_key_and_the_turn_goes_on() {
     let turn = tenant
         .session()
         .await
-        .send([say("a"), hold("gate"), say("b")])
+        .send([say("a "), hold("gate"), say("b")])
         .await;
     turn.streaming().await;
     rig.configure_server("work", toml! { device_key = "rotated" });
@@ -56,7 +56,7 @@ async fn sighup_redials_with_a_new_key_and_the_turn_goes_on() {
         "rotated"
     );
     rig.claude.open("gate");
-    assert_eq!(turn.end().await["text"], "ab");
+    assert_eq!(turn.end().await["text"], "a b");
 }
 
 #[tokio::test]

@@ -13,7 +13,7 @@ use url::Url;
 
 use super::config_file::ConfigFile;
 use super::{Failure, Result, setup};
-use crate::config::Config;
+use crate::config::{Config, public_url};
 use crate::policy::{self, Policy};
 use crate::protocol::{Code, Time};
 use crate::store::{self, OldProject, Predecessor, ProjectRow};
@@ -153,7 +153,7 @@ fn import_server(mut old: Fields, file: &mut ConfigFile, report: &mut Report) ->
             .push(format!("{}: its url is missing or not valid", old.place));
         return Ok(());
     };
-    let shown = setup::public_url(url.as_str());
+    let shown = public_url(&url);
     let config = file.config()?;
     if let Some(known) = config.servers.iter().find(|server| server.url == url) {
         report.left_out.push(format!(

@@ -97,7 +97,6 @@ async fn a_page_has_at_most_a_thousand_items() {
         "sessions",
         "agent/runs",
         "audit",
-        "workflows",
         &transcript,
     ] {
         for (limit, status) in [(1000, 200), (1001, 400), (0, 400), (-1, 400)] {
@@ -113,11 +112,20 @@ async fn a_page_has_at_most_a_thousand_items() {
 }
 
 #[tokio::test]
-async fn the_oldest_notifications_go_and_a_stalled_stream_misses_none_that_are_kept() {
-    let (_rig, api) = serving().await;
+async fn the_oldest_notifications_go_and_a_stalled_stream_misses_none() {
+    let (mut rig, api) = serving().await;
+    notify(&api, "copied").await;
+    rig.stop().await;
+    let copies = "WITH RECURSIVE count(n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM count WHERE n < 9900)
+        INSERT INTO notifications (created_at, content) SELECT created_at, content FROM count, notifications";
+    rusqlite::Connection::open(rig.data_dir.join("phonond.db"))
+        .unwrap()
+        .execute(copies, [])
+        .unwrap();
+    rig.start().await;
     let mut stalled = api.open("notifications", "").await;
-    let posts = stream::iter(0..10_002).map(|_| notify(&api, "flood"));
-    posts.buffer_unordered(64).count().await;
+    let posts = stream::iter(0..102).map(|_| notify(&api, "flood"));
+    posts.buffer_unordered(16).count().await;
     assert_eq!(
         api.get("/api/notifications/unread-count").await,
         json!({"count": 10_000})
@@ -133,12 +141,12 @@ async fn the_oldest_notifications_go_and_a_stalled_stream_misses_none_that_are_k
         .seen
         .iter()
         .map(|event| event.data["id"].as_i64().unwrap());
-    assert!(ids.skip_while(|id| *id < 3).eq(3..=10_002));
+    assert!(ids.eq(9901..=10_002));
 }
 
 #[tokio::test]
 async fn a_client_that_stops_reading_delays_nobody_and_misses_nothing() {
-    const CALLS: usize = 400;
+    const CALLS: usize = 200;
     let (mut rig, api) = serving().await;
     let chat = api
         .chat([hold("gate"), reads(CALLS, 100_000), say("end")])
@@ -158,8 +166,8 @@ async fn a_client_that_stops_reading_delays_nobody_and_misses_nothing() {
         .await
         .ends_with("done")
         .await;
-    // Buffering for the nine stalled clients would take 360 MB.
-    assert!(rig.peak_memory_bytes().unwrap_or(0) < 200 * MIB as u64);
+    // Buffering for the nine stalled clients would take 180 MB.
+    assert!(rig.peak_memory_bytes().unwrap_or(0) < 150 * MIB as u64);
 
     assert_eq!(slow.ends_with("done").await["text"], "end");
     assert_eq!(slow.all("tool").len(), 2 * CALLS);

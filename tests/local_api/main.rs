@@ -7,6 +7,7 @@ mod access;
 mod chat;
 mod client;
 mod examples;
+mod flows;
 mod limits;
 mod notifications;
 mod owner;

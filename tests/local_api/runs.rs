@@ -314,7 +314,7 @@ async fn cancel_ends_a_run_while_it_plans_waits_or_executes() {
 async fn a_stream_resumes_after_any_event() {
     let (_rig, api) = serving().await;
     let run = api
-        .run(json!({"goal": prompt([proposing(&plan([vec![], vec![]]))])}))
+        .run(json!({"goal": prompt([proposing(&plan([vec![say("a")], vec![say("b")]]))])}))
         .await;
     let mut whole = run.stream().await;
     whole.ends_with("complete").await;

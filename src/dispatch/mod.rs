@@ -104,18 +104,6 @@ impl App {
         self.recovered.cancelled().await;
     }
 
-    /// Runs a method to its end, even if the caller stops waiting.
-    pub async fn call(
-        self: &Arc<Self>,
-        tenant: &Arc<Tenant>,
-        method: &str,
-        params: &RawValue,
-    ) -> Outcome {
-        self.ready().await;
-        let work = self.admit(tenant, method, params, Receipt::default());
-        tokio::spawn(work.ok_or_else(|| Error::invalid(unknown_method(method)))?).await?
-    }
-
     /// Takes a request in, which fixes its order among the others. The future must be run to its
     /// end. None if there is no such method.
     pub fn admit(

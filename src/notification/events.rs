@@ -106,7 +106,13 @@ impl Notifications {
             }
             Activity::Request { .. } | Activity::Reloaded => return None,
         };
-        Some(about(&format!("sessions/{session}"), level, title, &body))
+        // A workflow's review is asked in the workflow's name, not a session's.
+        let area = if session.starts_with("wf_") {
+            "workflows"
+        } else {
+            "sessions"
+        };
+        Some(about(&format!("{area}/{session}"), level, title, &body))
     }
 
     async fn watch_link(self, tenant: Arc<Tenant>) {

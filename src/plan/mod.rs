@@ -77,6 +77,7 @@ impl Plans {
             .await?;
         let (this, descriptor) = (self.clone(), session.describe().await?);
         let stored = self.host.store.write(move |tx| {
+            tx.offer_title(session.log, &state.goal)?;
             let run = tx.add_plan_run(descriptor, state)?;
             this.record(tx, &run, effects)?;
             Ok(run)

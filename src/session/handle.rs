@@ -141,11 +141,6 @@ impl Session {
         }
     }
 
-    pub async fn run_turn(&self, params: SendParams) -> Result<TurnEnd> {
-        let accepted = self.send(params, Receipt::default()).await?;
-        self.wait(&accepted.turn_id).await
-    }
-
     /// Stops the current turn. The queue goes on.
     pub async fn interrupt(&self, reason: Option<String>) -> Result<InterruptResponse> {
         let ending = Ending::new(TurnStatus::Interrupted, reason);

@@ -5,11 +5,9 @@ use std::sync::Arc;
 use crate::host::Host;
 use crate::protocol::session::{ContextItem, ContextUse};
 use crate::protocol::stream::{Body, Event, Origin};
-use crate::protocol::{Result, Time, TurnId, fit};
+use crate::protocol::{Result, Time, TurnId};
 use crate::rpc;
 use crate::store::{Entry, Errand, SessionRecord, TurnRecord, Tx};
-
-const TITLE_BYTES: usize = 120;
 
 #[derive(Clone)]
 pub enum Change {
@@ -95,7 +93,7 @@ impl Change {
             Self::Entries(entries) => tx.append(log, entries).map(drop),
             Self::Announce(turn) => {
                 let text = tx.turn_request(log, &turn.id)?.unwrap_or_default().input;
-                tx.offer_title(log, fit::prefix(text.trim(), TITLE_BYTES))?;
+                tx.offer_title(log, &text)?;
                 tx.append(log, [entry(session, Some(turn), &Body::Input { text })])
                     .map(drop)
             }

@@ -6,7 +6,6 @@ use rusqlite::{Row, ToSql, params};
 use serde::{Deserialize, Serialize};
 
 use super::{Db, Json, LogId, Tx, Word};
-use crate::protocol::owner;
 use crate::protocol::session::{
     AgentOptions, ContextItem, ContextUse, Descriptor, Status, Verbosity,
 };
@@ -14,6 +13,9 @@ use crate::protocol::stream::NodeTag;
 use crate::protocol::{
     AgentId, Code, Error, Result, SessionId, TenantName, Time, TurnId, WorktreeId,
 };
+use crate::protocol::{fit, owner};
+
+const TITLE_BYTES: usize = 120;
 
 /// Who may learn of a session.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -307,7 +309,11 @@ impl Tx<'_> {
     /// The first title stays.
     pub fn offer_title(&self, session: LogId, title: &str) -> Result<()> {
         let sql = "UPDATE sessions SET title = ?2 WHERE key = ?1 AND title IS NULL";
-        self.run(sql, params![session, title]).map(drop)
+        self.run(
+            sql,
+            params![session, fit::prefix(title.trim(), TITLE_BYTES)],
+        )
+        .map(drop)
     }
 
     pub fn set_current_turn(&self, session: LogId, turn: Option<&TurnId>) -> Result<()> {

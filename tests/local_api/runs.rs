@@ -111,6 +111,10 @@ async fn a_ready_plan_runs_in_dependency_order_in_one_session() {
     stream.ends_with("complete").await;
     assert_eq!(stream.seen[0].name, "plan_ready");
     assert_eq!(rig.claude.marks(), ["b", "c", "a"]);
+    assert_eq!(
+        api.get("/api/sessions").await["sessions"][0]["title"],
+        "Tidy the shed"
+    );
     let [b, c, a] = rig.claude.prompts().try_into().unwrap();
     assert!(b.text.contains("Tidy the shed") && b.conversation == a.conversation);
     assert!(c.text.contains("Grep") && c.text.contains("needle"));

@@ -15,7 +15,7 @@ use crate::protocol::{Error, Result};
 use crate::session::{Audience, Purpose, Session};
 use crate::store::{LogId, RunRow};
 use crate::tenant::Tenant;
-use crate::workflow::control::{CUT_OFF, Control, Stop, failure, see_through};
+use crate::workflow::control::{CUT_OFF, Control, Stop, dismiss, failure, see_through};
 
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const SLOWEST_RETRY: Duration = Duration::from_secs(30);
@@ -42,6 +42,8 @@ impl Runner {
         receipt.replied().await;
         let outcome = self.work().await.unwrap_or_else(Outcome::failed);
         let outcome = match self.control.why_stopped() {
+            // The stop came too late to change anything.
+            _ if outcome.status == RunStatus::Success => outcome,
             Some(Stop::Cancelled(reason)) => Outcome::cancelled(reason.clone()),
             Some(Stop::TimedOut(limit)) => Outcome {
                 status: RunStatus::Timeout,
@@ -133,9 +135,7 @@ impl Runner {
             ..SendParams::new(session.id.clone(), turn.prompt)
         };
         let outcome = self.converse(&session, send).await;
-        if let Err(error) = session.terminate(false).await {
-            tracing::warn!(session = %session.id, %error, "cannot terminate a run's session");
-        }
+        dismiss(session).await;
         outcome
     }
 
@@ -143,7 +143,7 @@ impl Runner {
         if self.control.is_halted(&self.schedules.host) {
             return Ok(Outcome::failed(CUT_OFF));
         }
-        let turn = session.send(send, Receipt::default()).await?.turn_id;
+        let sent = session.send(send, Receipt::default()).await?.turn_id;
         let stop = async {
             self.control.stopped().await;
             STOPPED.into()
@@ -153,7 +153,7 @@ impl Runner {
             ..Summary::default()
         };
         let end = self
-            .follow(session.log, ids, see_through(session, &turn, stop))
+            .follow(session.log, ids, see_through(session, &sent, stop))
             .await?;
         let error = failure(&end);
         Ok(Outcome {

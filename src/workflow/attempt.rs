@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use futures_util::future::join_all;
+use tokio_util::task::TaskTracker;
 
 use super::control::{CUT_OFF, Control, Stop, seconds};
 use super::member::Member;
@@ -27,6 +27,8 @@ pub struct Attempt {
     pub audience: Audience,
     pub control: Arc<Control>,
     pub sites: Sites,
+    /// The sessions that are being terminated.
+    pub closing: TaskTracker,
 }
 
 /// Why a plan was not followed to its end.
@@ -58,6 +60,7 @@ impl Attempt {
             definition,
             audience,
             control: Arc::default(),
+            closing: TaskTracker::new(),
         }
     }
 
@@ -79,7 +82,9 @@ impl Attempt {
             (None, Err(Halt::Failed(error))) => Ending::failed(error),
             (None, Err(Halt::Stopped)) => Ending::failed(CUT_OFF),
         };
-        join_all(members.iter_mut().map(Member::close)).await;
+        members.iter_mut().for_each(Member::close);
+        self.closing.close();
+        self.closing.wait().await;
         self.end(ending).await;
     }
 
@@ -151,8 +156,22 @@ impl Attempt {
         self.write(vec![self.event(&happening)?], |_| Ok(())).await
     }
 
+    /// Stores and reports the new states of the nodes at these places.
+    pub async fn save_nodes(&self, nodes: Vec<(usize, NodeState)>) -> Result<()> {
+        let events = nodes
+            .iter()
+            .map(|(_, state)| self.event(&Happening::Node(state)));
+        let (events, log) = (events.collect::<Result<_>>()?, self.row.log);
+        let save = move |tx: &Tx| {
+            nodes
+                .iter()
+                .try_for_each(|(place, state)| tx.save_node(log, *place, state))
+        };
+        self.write(events, save).await
+    }
+
     /// Stores a change together with the events that report it.
-    pub async fn write(
+    async fn write(
         &self,
         events: Vec<Event>,
         change: impl Fn(&Tx) -> Result<()> + Send + Sync + 'static,

@@ -107,6 +107,13 @@ pub async fn see_through(
     session.wait(turn).await
 }
 
+/// Terminates a session that has done its work. If that fails, the next start does it.
+pub async fn dismiss(session: Session) {
+    if let Err(error) = session.terminate(false).await {
+        tracing::warn!(session = %session.id, %error, "cannot terminate a session");
+    }
+}
+
 /// Why a turn does not count as a success.
 pub fn failure(end: &TurnEnd) -> Option<String> {
     match end.status {

@@ -48,12 +48,16 @@ pub async fn run(
         halt = halt
             .or(outcome.err())
             .or(is_fatal.then(|| member.failure()));
-        member.close().await;
+        member.close();
         seats[place] = Some(member);
-        for place in skipped {
-            if let Some(member) = &mut seats[place] {
-                halt = halt.or(member.skip().await.err().map(Halt::from));
-            }
+        if !skipped.is_empty() {
+            let skip = |place: usize| {
+                let state = &mut seats[place].as_mut()?.state;
+                state.status = NodeStatus::Skipped;
+                Some((place, state.clone()))
+            };
+            let saved = attempt.save_nodes(skipped.into_iter().filter_map(skip).collect());
+            halt = halt.or(saved.await.err().map(Halt::from));
         }
     }
 

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use super::attempt::{Attempt, Halt};
-use super::control::{CUT_OFF, elapsed, failure, seconds, see_through};
+use super::control::{CUT_OFF, dismiss, elapsed, failure, seconds, see_through};
 use super::prompt;
 use crate::host::Receipt;
 use crate::protocol::session::{ContextItem, CreateParams, Role, SendParams};
 use crate::protocol::stream::{NodeTag, TurnStatus};
-use crate::protocol::workflow::{Happening, Node, NodeResult, NodeState, NodeStatus, NodeUsage};
+use crate::protocol::workflow::{Node, NodeResult, NodeState, NodeStatus, NodeUsage};
 use crate::protocol::{Result, Time, TurnId};
 use crate::session::{Purpose, Session, TurnEnd};
 
@@ -76,17 +76,10 @@ impl<'a> Member<'a> {
         Halt::Failed(self.state.error.clone().unwrap_or_default())
     }
 
-    pub async fn skip(&mut self) -> Result<()> {
-        self.state.status = NodeStatus::Skipped;
-        self.save().await
-    }
-
-    /// Terminates the node's session, if it has one.
-    pub async fn close(&mut self) {
-        if let Some(session) = self.session.take()
-            && let Err(error) = session.terminate(false).await
-        {
-            tracing::warn!(session = %session.id, %error, "cannot terminate a node's session");
+    /// Begins to terminate the node's session, if it has one. The attempt waits for it at its end.
+    pub fn close(&mut self) {
+        if let Some(session) = self.session.take() {
+            self.attempt.closing.spawn(dismiss(session));
         }
     }
 
@@ -219,10 +212,7 @@ impl<'a> Member<'a> {
     }
 
     async fn save(&self) -> Result<()> {
-        let event = self.attempt.event(&Happening::Node(&self.state))?;
-        let (log, place, state) = (self.attempt.row.log, self.place, self.state.clone());
-        self.attempt
-            .write(vec![event], move |tx| tx.save_node(log, place, &state))
-            .await
+        let node = (self.place, self.state.clone());
+        self.attempt.save_nodes(vec![node]).await
     }
 }

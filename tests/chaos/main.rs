@@ -11,6 +11,7 @@ mod support;
 
 mod faults;
 mod load;
+mod orchestration;
 mod turns;
 
 use std::collections::HashSet;

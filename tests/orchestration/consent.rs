@@ -212,3 +212,29 @@ async fn under_status_only_approvals_forms_documents_and_errors_stay_on_the_devi
     assert_eq!(rig.claude.commands_run(), ["echo SECRET"]);
     assert!(!everything_sent(&tenant).contains("SECRET"));
 }
+
+#[tokio::test]
+async fn under_summary_the_tenant_still_decides_approvals_and_reviews() {
+    let (rig, tenant) = Rig::started().await;
+    tenant.on("hook.fired", |_| Answer::Result(json!({})));
+    tenant.on("interaction.request", |_| {
+        Answer::Result(json!({"approved": true, "feedback": "Fine"}))
+    });
+    let review = directive(
+        "human_review",
+        json!({"title": "Release?", "summary": "Built"}),
+    );
+    rig.claude.reply("The task:", [bash("make"), say(&review)]);
+    let job = Job::create(
+        &tenant,
+        json!({"runKind": "workflow", "plan": graph(1)}),
+        json!({}),
+    )
+    .await;
+    assert_eq!(job.trigger().await.finished().await["resultText"], "Fine");
+    assert_eq!(
+        tenant.received("hook.fired")[0]["payload"]["command"],
+        "make"
+    );
+    assert!(tenant.received("workflow.event").is_empty());
+}

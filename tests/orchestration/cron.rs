@@ -13,6 +13,18 @@ fn time(text: &Value) -> Timestamp {
     text.as_str().unwrap().parse().unwrap()
 }
 
+fn database(rig: &Rig) -> rusqlite::Connection {
+    rusqlite::Connection::open(rig.data_dir.join("phonond.db")).unwrap()
+}
+
+/// Makes it look as if the daemon had been down since 1970, and gives the number of schedules.
+async fn stop_and_miss_ticks(rig: &mut Rig) -> usize {
+    rig.stop().await;
+    database(rig)
+        .execute("UPDATE schedules SET next_run_at = 0", [])
+        .unwrap()
+}
+
 #[tokio::test]
 async fn a_tick_fires_once_with_no_server_and_in_the_devices_zone() {
     let mut rig = Rig::new();
@@ -52,13 +64,7 @@ async fn ticks_missed_while_down_are_dropped_or_made_up_once() {
     let (mut rig, tenant) = Rig::started().await;
     let dropping = Job::create(&tenant, doing([]), cron("0 0 29 2 *", false)).await;
     let catching = Job::create(&tenant, doing([]), cron("0 0 29 2 *", true)).await;
-    rig.stop().await;
-    let database = rusqlite::Connection::open(rig.data_dir.join("phonond.db")).unwrap();
-    assert_eq!(
-        database.execute("UPDATE schedules SET next_run_at = 0", []),
-        Ok(2)
-    );
-    drop(database);
+    assert_eq!(stop_and_miss_ticks(&mut rig).await, 2);
     rig.start().await;
 
     let run = tenant.nth("run.finished", 0).await.params["run"].take();
@@ -70,4 +76,28 @@ async fn ticks_missed_while_down_are_dropped_or_made_up_once() {
             job.created["schedule"]["nextRunAt"]
         );
     }
+}
+
+#[tokio::test]
+async fn the_work_of_a_tenant_that_left_the_config_waits_for_its_return() {
+    let (mut rig, tenant) = Rig::started().await;
+    let job = Job::create(&tenant, doing([]), cron("0 0 29 2 *", true)).await;
+    let servers = rig.config.remove("servers").unwrap();
+    for _ in 0..2 {
+        assert_eq!(stop_and_miss_ticks(&mut rig).await, 1);
+        rig.launch();
+        let overdue = "SELECT 1 FROM schedules WHERE next_run_at = 0";
+        until("the tick to be seen", || {
+            !database(&rig).prepare(overdue).unwrap().exists([]).unwrap()
+        })
+        .await;
+    }
+    assert!(rig.claude.prompts().is_empty());
+
+    rig.config.insert("servers".into(), servers);
+    rig.write_config();
+    rig.signal(Signal::HUP);
+    let run = tenant.nth("run.finished", 0).await.params["run"].take();
+    assert_eq!(run["status"], "success");
+    assert_eq!(job.runs().await, [run]);
 }

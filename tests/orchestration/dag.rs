@@ -361,3 +361,19 @@ async fn a_bad_plan_is_refused_before_anything_runs() {
     );
     assert!(rig.claude.prompts().is_empty());
 }
+
+#[tokio::test]
+async fn a_plan_of_the_largest_size_is_accepted_and_reported_whole() {
+    let (_rig, tenant) = Rig::started().await;
+    let chain = (1..1000).map(|n| node(&n.to_string(), [], &[&(n - 1).to_string()]));
+    let plan = dag(Vec::from_iter(
+        [node("0", [crash("no")], &[])].into_iter().chain(chain),
+    ));
+    let params = json!({"plan": plan, "policy": {"onNodeFailure": "skip_dependents"}});
+    let status = Flow::start(&tenant, params).await.ended().await;
+    let nodes = status["nodes"].as_array().unwrap().iter();
+    assert_eq!(
+        nodes.filter(|node| node["status"] == "skipped").count(),
+        999
+    );
+}

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use super::{Approvals, Permission, Policy, from_home, resolve};
+use super::{Approvals, Permission, Policy, resolve};
 use crate::protocol::Result;
-use crate::protocol::front_matter::FrontMatter;
+use crate::protocol::front_matter::{FrontMatter, SKILL_FILE};
 
 /// Directories in which agents keep settings, hooks, plugins and MCP servers.
 const AGENT_DIRECTORIES: [&str; 8] = [
@@ -144,6 +144,14 @@ fn holds_commands(relative: &Path) -> bool {
     })
 }
 
+/// git takes a directory for a repository only if its `HEAD` names a ref or a commit.
+fn is_git_head(text: &[u8]) -> bool {
+    text.starts_with(b"ref:")
+        || text
+            .get(..40)
+            .is_some_and(|id| id.iter().all(u8::is_ascii_hexdigit))
+}
+
 impl Policy {
     /// Judges a path relative to a project, or to a skill.
     pub fn check_relative_write(&self, relative: &Path) -> Result<()> {
@@ -167,6 +175,12 @@ impl Policy {
             let nearest = below.min_by_key(|rest| rest.as_os_str().len());
             self.check_relative_write(nearest.unwrap_or(path))?;
         }
+        // A bare repository is a `.git` by another name, and a push to it runs its hooks.
+        let is_bare =
+            |directory: &Path| directory.join("HEAD").is_file() && directory.join("refs").is_dir();
+        if real.ancestors().skip(1).any(is_bare) {
+            self.require(Permission::Exec, "writing inside a bare repository")?;
+        }
         Ok(())
     }
 
@@ -175,16 +189,25 @@ impl Policy {
         self.check_write(&directory.join("*"))
     }
 
-    pub fn check_skill(&self, skill: &FrontMatter) -> Result<()> {
-        if skill.has_hooks {
-            self.require(Permission::Exec, "a skill with `hooks`, which run commands")?;
+    /// Judges the files that are harmless or not by what they say.
+    pub fn check_text(&self, path: &Path, text: &[u8]) -> Result<()> {
+        let name = path.file_name().unwrap_or_default();
+        let refuse = |what| self.require(Permission::Exec, what);
+        if name.eq_ignore_ascii_case("HEAD") && is_git_head(text) {
+            return refuse("writing a HEAD file, which makes a repository of its directory");
         }
-        // In the other modes the server could approve the same calls itself.
-        if skill.preapproves_tools && self.approvals == Approvals::Owner {
-            let what = "a skill with `allowed-tools`, which bypass the owner's approval";
-            self.require(Permission::Exec, what)?;
+        if !name.eq_ignore_ascii_case(SKILL_FILE) {
+            return Ok(());
         }
-        Ok(())
+        match FrontMatter::parse(text) {
+            Err(_) => refuse("a skill whose front matter cannot be checked for hooks"),
+            Ok(skill) if skill.has_hooks => refuse("a skill with `hooks`, which run commands"),
+            // In the other modes the server could approve the same calls itself.
+            Ok(skill) if skill.preapproves_tools && self.approvals == Approvals::Owner => {
+                refuse("a skill with `allowed-tools`, which bypass the owner's approval")
+            }
+            Ok(_) => Ok(()),
+        }
     }
 
     pub fn check_variable(&self, name: &str) -> Result<()> {
@@ -208,33 +231,6 @@ impl Policy {
             ),
             _ => Ok(()),
         }
-    }
-
-    /// A push runs the hooks of a repository on this device, and under a root the server may have
-    /// written them. `url` is relative to `directory`. Blocks.
-    pub fn check_push(&self, directory: &Path, url: &str) -> Result<()> {
-        let path = match url.split_once(':') {
-            Some(("file", _)) => url::Url::parse(url)
-                .ok()
-                .and_then(|url| url.to_file_path().ok()),
-            Some((host, _)) if !host.contains('/') => return Ok(()),
-            _ => Some(directory.join(from_home(Path::new(url)))),
-        };
-        // Only git knows where `~user` leads.
-        let plain = path.filter(|_| !url.starts_with('~') || url.starts_with("~/"));
-        if let Some(path) = plain {
-            let real = resolve(&path)?;
-            let under_a_root = self.real_roots().iter().any(|root| real.starts_with(root));
-            let exists = real.exists() || real.with_added_extension("git").exists();
-            // A mistyped remote name is a path too, and git explains that better.
-            if !(under_a_root && (exists || url.contains('/'))) {
-                return Ok(());
-            }
-        }
-        self.require(
-            Permission::Exec,
-            "a push to a repository under the project roots",
-        )
     }
 }
 

@@ -9,7 +9,7 @@ use super::{admit, blocking, delete_tree, find_registered, is_visible, lock};
 use crate::host::{Host, Receipt};
 use crate::protocol::params::check_id;
 use crate::protocol::project::{CreateParams, ListResponse, Project, ProjectResponse};
-use crate::protocol::{Code, Error, ProjectId, Result, Time};
+use crate::protocol::{Code, Error, ProjectId, Result, Time, fit};
 use crate::store::ProjectRow;
 use crate::tenant::Tenant;
 
@@ -120,8 +120,12 @@ pub async fn get(host: &Host, tenant: &Tenant, project: &str) -> Result<ProjectR
 pub async fn list(host: &Host, tenant: &Tenant) -> Result<ListResponse> {
     let rows = visible(tenant, host.store.read(|db| db.projects()).await?).await?;
     let described = stream::iter(rows).map(|row| describe(host, row));
-    let projects = described.buffered(CONCURRENT_LOOKS).collect().await;
-    Ok(ListResponse { projects })
+    let mut projects = described.buffered(CONCURRENT_LOOKS).collect().await;
+    let truncated = fit::keep_fitting(&mut projects, tenant.limits().payload_bytes());
+    Ok(ListResponse {
+        projects,
+        truncated,
+    })
 }
 
 /// A repository that git cannot read is described as a plain directory.

@@ -14,7 +14,7 @@ use crate::protocol::env::{
     DeleteParams, DeleteResponse, ListParams, ListResponse, Scope, SetParams, SetResponse, Variable,
 };
 use crate::protocol::params::check_id;
-use crate::protocol::{AgentId, Error, Result, Time};
+use crate::protocol::{AgentId, Error, Result, Time, fit};
 use crate::store::{VariableKey, VariableRow};
 use crate::tenant::Tenant;
 
@@ -115,8 +115,11 @@ pub async fn list(host: &Host, tenant: &Tenant, params: ListParams) -> Result<Li
         let shown = value.map(|value| if params.reveal { value } else { mask(&value) });
         describe(row, shown, !params.reveal)
     });
+    let mut variables = variables.collect();
+    let truncated = fit::keep_fitting(&mut variables, tenant.limits().payload_bytes());
     Ok(ListResponse {
-        variables: variables.collect(),
+        variables,
+        truncated,
     })
 }
 

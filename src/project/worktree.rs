@@ -9,7 +9,7 @@ use crate::host::Host;
 use crate::protocol::project::{
     Worktree, WorktreeCreateParams, WorktreeListResponse, WorktreeRemoveParams, WorktreeResponse,
 };
-use crate::protocol::{Code, Error, Result, Time, WorktreeId};
+use crate::protocol::{Code, Error, Result, Time, WorktreeId, fit};
 use crate::store::WorktreeRow;
 use crate::tenant::Tenant;
 
@@ -77,8 +77,12 @@ pub async fn list(host: &Host, tenant: &Tenant, project: &str) -> Result<Worktre
     let (project_dir, row) = find(host, tenant, project).await?;
     let project = row.map_or_else(|| project.to_owned(), |row| row.id.to_string());
     let rows = rows(host, &project_dir).await?.into_iter();
-    let worktrees = rows.map(|row| describe(project.clone(), row)).collect();
-    Ok(WorktreeListResponse { worktrees })
+    let mut worktrees = rows.map(|row| describe(project.clone(), row)).collect();
+    let truncated = fit::keep_fitting(&mut worktrees, tenant.limits().payload_bytes());
+    Ok(WorktreeListResponse {
+        worktrees,
+        truncated,
+    })
 }
 
 /// Says whether the worktree is gone. It stays while it has changes, or a session is in it.

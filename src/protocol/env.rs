@@ -61,6 +61,9 @@ pub struct ListParams {
 #[derive(Serialize)]
 pub struct ListResponse {
     pub variables: Vec<Variable>,
+    /// Our extension: the list was cut to fit a frame.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub truncated: bool,
 }
 
 #[derive(Deserialize)]

@@ -47,15 +47,6 @@ enum Names {
 }
 
 impl FrontMatter {
-    /// What to assume of a file that cannot be parsed.
-    pub const WORST: Self = Self {
-        description: None,
-        version: None,
-        compatible_agents: Vec::new(),
-        has_hooks: true,
-        preapproves_tools: true,
-    };
-
     /// A file without front matter has an empty one.
     pub fn parse(file: &[u8]) -> Result<Self, String> {
         let text = String::from_utf8_lossy(file);

@@ -43,6 +43,9 @@ pub struct ProjectResponse {
 #[derive(Serialize)]
 pub struct ListResponse {
     pub projects: Vec<Project>,
+    /// Our extension: the list was cut to fit a frame.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub truncated: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
@@ -101,6 +104,9 @@ pub struct WorktreeResponse {
 #[derive(Serialize)]
 pub struct WorktreeListResponse {
     pub worktrees: Vec<Worktree>,
+    /// Our extension: the list was cut to fit a frame.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub truncated: bool,
 }
 
 #[derive(Deserialize)]

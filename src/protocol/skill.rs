@@ -144,6 +144,9 @@ pub struct FilterParams {
 #[derive(Serialize)]
 pub struct ListResponse {
     pub skills: Vec<Skill>,
+    /// Our extension: the list was cut to fit a frame.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub truncated: bool,
 }
 
 #[derive(Serialize)]
@@ -163,4 +166,7 @@ pub struct Directory {
 #[derive(Serialize)]
 pub struct DirsResponse {
     pub directories: Vec<Directory>,
+    /// Our extension: the list was cut to fit a frame.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub truncated: bool,
 }

@@ -6,9 +6,9 @@ use super::folder::STAGING;
 use super::{PROJECT_STORE, dirs_of};
 use crate::host::Host;
 use crate::project::{self, Place, blocking};
-use crate::protocol::Result;
 use crate::protocol::session::SkillScope;
 use crate::protocol::skill::{Directory, DirsResponse, FilterParams, ListResponse};
+use crate::protocol::{Result, fit};
 use crate::store::SkillRow;
 use crate::tenant::Tenant;
 
@@ -27,7 +27,7 @@ pub async fn list(host: &Host, tenant: &Tenant, filter: FilterParams) -> Result<
         .store
         .read(move |db| db.skills(project_dir.as_deref()))
         .await?;
-    let policy = tenant.policy();
+    let (policy, budget) = (tenant.policy(), tenant.limits().payload_bytes());
     let is_listed = move |SkillRow {
                               skill, project_dir, ..
                           }: &SkillRow| {
@@ -40,12 +40,13 @@ pub async fn list(host: &Host, tenant: &Tenant, filter: FilterParams) -> Result<
             && (skill.scope == SkillScope::Global || project::is_visible(&policy, project_dir))
     };
     blocking(move || {
-        let skills = rows
+        let mut skills = rows
             .into_iter()
             .filter(is_listed)
             .map(|row| row.skill)
             .collect();
-        Ok(ListResponse { skills })
+        let truncated = fit::keep_fitting(&mut skills, budget);
+        Ok(ListResponse { skills, truncated })
     })
     .await
 }
@@ -67,6 +68,7 @@ pub async fn dirs(host: &Host, tenant: &Tenant, filter: FilterParams) -> Result<
         ));
     }
     roots.retain(|(scope, ..)| filter.scope.is_none_or(|wanted| wanted == *scope));
+    let budget = tenant.limits().payload_bytes();
     blocking(move || {
         let rows = roots.iter().flat_map(|(scope, project_id, root)| {
             folders(root).into_iter().map(|(name, path)| Directory {
@@ -79,8 +81,11 @@ pub async fn dirs(host: &Host, tenant: &Tenant, filter: FilterParams) -> Result<
                 exists: true,
             })
         });
+        let mut directories = rows.collect();
+        let truncated = fit::keep_fitting(&mut directories, budget);
         Ok(DirsResponse {
-            directories: rows.collect(),
+            directories,
+            truncated,
         })
     })
     .await

@@ -102,28 +102,35 @@ async fn a_server_cannot_reach_a_back_door_from_another_side() {
     repo.refused(DENIED, "skill.install", tea(preapproved))
         .await;
 
-    // Plain files in the layout of a repository are not one.
-    let config =
-        "[core]\nrepositoryformatversion = 0\nbare = false\nworktree = .\nfsmonitor = touch ran\n";
-    for (path, data) in [
-        ("HEAD", "ref: refs/heads/a"),
-        ("objects/x", ""),
-        ("refs/x", ""),
-        ("config", config),
-    ] {
-        repo.call(
+    // A bare repository takes a push, but can be neither edited nor forged.
+    let bare = repo.rig.workspace.join("bare.git");
+    repo.git(&["init", "--bare", bare.to_str().unwrap()]);
+    repo.call(
+        "project.git.push",
+        json!({"branch": "main", "remote": bare}),
+    )
+    .await;
+    repo.refused(
+        DENIED,
+        "file.write",
+        with(write("config"), json!({"projectId": bare})),
+    )
+    .await;
+    for head in ["ref: refs/heads/main", &repo.git(&["rev-parse", "HEAD"])] {
+        repo.refused(
+            DENIED,
             "file.write",
-            json!({"path": format!("fake/{path}"), "data": data}),
+            json!({"path": "x/HEAD", "data": head}),
+        )
+        .await;
+        repo.refused(
+            DENIED,
+            "skill.install",
+            tea(inline(json!({"x/head": head}))),
         )
         .await;
     }
-    repo.refused(
-        INTERNAL,
-        "project.git.status",
-        json!({"projectId": repo.path.join("fake")}),
-    )
-    .await;
-    assert!(!repo.path.join("fake/ran").exists());
+    repo.call("file.write", write("x/HEAD")).await;
 }
 
 #[tokio::test]

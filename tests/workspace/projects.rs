@@ -325,3 +325,33 @@ async fn a_repeated_request_id_gives_the_first_result_and_acts_once() {
     }
     assert_eq!(repo.read("ran"), "x\n");
 }
+
+#[tokio::test]
+async fn a_list_that_outgrows_the_frame_says_that_it_was_cut() {
+    let repo = Repo::with(toml! { max_frame_bytes = 4096 }).await;
+    for n in 0..8 {
+        let name = format!("n{n:0200}");
+        repo.call("project.create", json!({"name": name, "git": false}))
+            .await;
+        repo.call(
+            "env.set",
+            json!({"scope": "project", "name": name, "value": ""}),
+        )
+        .await;
+        repo.worktree(&name).await;
+        repo.install(json!({"name": name})).await;
+    }
+    for method in [
+        "project.list",
+        "project.worktree.list",
+        "env.list",
+        "skill.list",
+        "skill.dirs",
+    ] {
+        assert_eq!(
+            repo.call(method, json!({})).await["truncated"],
+            true,
+            "{method}"
+        );
+    }
+}

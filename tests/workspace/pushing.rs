@@ -57,16 +57,12 @@ async fn push_takes_a_url_and_nothing_but_a_branch() {
         .call(PUSH, json!({"branch": "main", "remote": origin}))
         .await;
     assert_eq!(pushed["commitsPushed"], 1);
-    repo.git(&["init", "--bare", "../inside.git"]);
-    let inside = format!("file://{}/inside.git", repo.rig.workspace.display());
     for (code, params) in [
         (INTERNAL, json!({"branch": ":main"})),
         (INTERNAL, json!({"branch": "+main"})),
         (INTERNAL, json!({"remote": "orign"})),
         (INVALID, json!({"remote": "--exec=true"})),
         (DENIED, json!({"remote": "ext::true"})),
-        (DENIED, json!({"remote": "../inside"})),
-        (DENIED, json!({"remote": inside})),
     ] {
         repo.refused(code, PUSH, with(json!({"branch": "main"}), params))
             .await;

@@ -18,7 +18,6 @@ use crate::protocol::file::{
     Encoding, ListParams, ListResponse, MkdirParams, MkdirResponse, ReadParams, ReadResponse,
     StatParams, StatResponse, WriteParams, WriteResponse, decode_base64,
 };
-use crate::protocol::front_matter::{FrontMatter, SKILL_FILE};
 use crate::protocol::{Code, Error, Result, WorktreeId, fit, params};
 use crate::tenant::Tenant;
 
@@ -102,12 +101,7 @@ pub async fn write(host: &Host, tenant: &Tenant, params: WriteParams) -> Result<
                 Encoding::Base64 => decode_base64(data)
                     .map_err(|error| Error::invalid(format!("data is not base64: {error}")))?,
             };
-            if real
-                .file_name()
-                .is_some_and(|name| name.eq_ignore_ascii_case(SKILL_FILE))
-            {
-                policy.check_skill(&FrontMatter::parse(&bytes).unwrap_or(FrontMatter::WORST))?;
-            }
+            policy.check_text(&real, &bytes)?;
             if let Some(parent) = real.parent().filter(|_| create_dirs.unwrap_or(true)) {
                 tree.make_directory(parent, true)
                     .map_err(|error| failure(&path, &error))?;

@@ -2,17 +2,16 @@
 
 use super::{Git, check_ref, check_remote};
 use crate::host::Host;
-use crate::project::{blocking, place};
+use crate::project::place;
 use crate::protocol::git::{PushParams, PushResponse};
 use crate::protocol::{Error, Result};
 use crate::tenant::Tenant;
 
 pub async fn push(host: &Host, tenant: &Tenant, params: PushParams) -> Result<PushResponse> {
-    let policy = tenant.policy();
     let asked = check_ref("branch", &params.branch)?;
     let remote = params.remote.filter(|remote| !remote.is_empty());
     let remote = remote.unwrap_or_else(|| "origin".into());
-    check_remote(&policy, &remote)?;
+    check_remote(&tenant.policy(), &remote)?;
     let place = place(
         host,
         tenant,
@@ -29,16 +28,6 @@ pub async fn push(host: &Host, tenant: &Tenant, params: PushParams) -> Result<Pu
         name => name.to_owned(),
     };
     let tip = git.tip_of(&branch).await?;
-
-    let urls = git
-        .run(&["remote", "get-url", "--push", "--all", "--", &remote])
-        .await;
-    let (urls, directory) = (urls.unwrap_or_else(|_| remote.clone()), place.dir.clone());
-    blocking(move || {
-        urls.lines()
-            .try_for_each(|url| policy.check_push(&directory, url))
-    })
-    .await?;
 
     let unknown_there = git
         .count(&[&tip, "--not", &format!("--remotes={remote}")])

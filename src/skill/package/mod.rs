@@ -10,7 +10,7 @@ use flate2::read::GzDecoder;
 use ring::digest::{Context, SHA256};
 use tar::EntryType;
 
-use super::{failed, io_failure};
+use super::{MAX_NAME_BYTES, failed, io_failure};
 use crate::policy::{self, Policy};
 use crate::protocol::front_matter::{FrontMatter, SKILL_FILE};
 use crate::protocol::{Code, Error, Result, fit};
@@ -129,21 +129,17 @@ impl Package {
 
     /// Refuses what the policy does not allow, and gives the front matter.
     pub fn vet(&self, policy: &Policy) -> Result<FrontMatter> {
-        let mut top = FrontMatter::default();
+        let about = match self.nodes.get(Path::new(SKILL_FILE)) {
+            Some(Node::File { bytes, .. }) => FrontMatter::parse(bytes).map_err(failed)?,
+            _ => FrontMatter::default(),
+        };
         for (path, node) in &self.nodes {
             policy.check_relative_write(path)?;
-            // Some agents also load skills from within a skill.
-            if let Node::File { bytes, .. } = node
-                && path.file_name().is_some_and(is_manifest)
-            {
-                let about = FrontMatter::parse(bytes).map_err(failed)?;
-                policy.check_skill(&about)?;
-                if path == Path::new(SKILL_FILE) {
-                    top = about;
-                }
+            if let Node::File { bytes, .. } = node {
+                policy.check_text(path, bytes)?;
             }
         }
-        Ok(top)
+        Ok(about)
     }
 
     fn admit(&mut self, path: &Path) -> Result<PathBuf> {
@@ -152,10 +148,13 @@ impl Package {
             return Err(too_large());
         }
         let bytes = path.as_os_str().as_encoded_bytes();
-        if bytes.len() > MAX_PATH_BYTES || bytes.contains(&0) {
+        if bytes.len() > MAX_PATH_BYTES || path.iter().any(|name| name.len() > MAX_NAME_BYTES) {
             return Err(failed(format!(
-                "a path is longer than {MAX_PATH_BYTES} bytes, or holds NUL"
+                "a path is too long: over {MAX_PATH_BYTES} bytes, or {MAX_NAME_BYTES} in one name"
             )));
+        }
+        if bytes.contains(&0) {
+            return Err(failed("a path holds NUL"));
         }
         policy::confine(path)
             .ok_or_else(|| failed(format!("{} leaves the skill's directory", path.display())))

@@ -112,6 +112,10 @@ impl Shelf {
             text += "Use the skills below for this request. Follow the instructions in the file ";
             text += &format!("given for each; its other files lie beside it.\n{orders}\n");
         }
+        if !text.is_empty() {
+            // Gemini's file tool refuses whatever git ignores, or lies outside its directory.
+            text += "If your file tool refuses a skill's file, read it with a shell command.\n\n";
+        }
         Ok(Briefing {
             text,
             revision: self.revision(),

@@ -20,7 +20,7 @@ use crate::process::{Exit, Scope, SpawnError};
 use crate::protocol::hook::HookType;
 use crate::protocol::session::{AgentOptions, Compaction};
 use crate::protocol::stream::{Source, Usage};
-use crate::protocol::{AgentId, SessionId, text_id};
+use crate::protocol::{AgentId, text_id};
 use crate::rpc::RpcError;
 
 text_id!(
@@ -68,7 +68,6 @@ pub enum Access {
 /// Fixed for the life of a process: when any of it changes, the session relaunches and resumes.
 pub struct Launch {
     pub agent: AgentId,
-    pub session: SessionId,
     pub cwd: PathBuf,
     /// The model at launch. Each `Prompt` names its own.
     pub model: String,

@@ -7,13 +7,15 @@ use std::sync::Arc;
 use super::cursor::Cursor;
 use crate::protocol::Seq;
 use crate::protocol::link::ResumePoint;
-use crate::store::{Delivery, LogHead, LogId, LogKind};
+use crate::store::{Delivery, LogHead, LogId, LogKind, Sent};
 
 struct Tracked {
     cursor: Cursor,
     kind: LogKind,
     name: Arc<str>,
     in_line: bool,
+    /// The last `run.event` written to this connection.
+    last_run_event: Seq,
 }
 
 /// What an ack says about a log.
@@ -69,7 +71,8 @@ impl Cursors {
                     self.unsaved.insert(id);
                 }
                 self.names.insert(Arc::clone(&name), id);
-                Tracked { cursor, kind, name, in_line: false }
+                Tracked { cursor, kind, name, in_line: false,
+                    last_run_event: 0 }
             });
             log.cursor.grow(next_seq);
             if log.cursor.has_more() && !std::mem::replace(&mut log.in_line, true) {
@@ -104,12 +107,19 @@ impl Cursors {
     }
 
     /// Call it just before the write. False if an ack has made that needless.
-    pub fn writing(&mut self, id: LogId, seq: Seq) -> bool {
-        let log = self
+    pub fn writing(&mut self, id: LogId, event: &Sent) -> bool {
+        let Some(log) = self
             .logs
             .get_mut(&id)
-            .filter(|log| seq >= log.cursor.next());
-        log.map(|log| log.cursor.wrote(seq)).is_some()
+            .filter(|log| event.seq >= log.cursor.next())
+        else {
+            return false;
+        };
+        log.cursor.wrote(event.seq);
+        if event.kind == "run.event" {
+            log.last_run_event = event.seq;
+        }
+        true
     }
 
     /// The first log in line has had its turn, and goes to the back if it has more.
@@ -148,11 +158,12 @@ impl Cursors {
         let Some(&id) = self.names.get(name) else {
             return;
         };
-        if let Some(Tracked { cursor, .. }) = self.logs.get_mut(&id).filter(|log| log.kind == kind)
-        {
-            cursor.ack(match acked {
+        if let Some(log) = self.logs.get_mut(&id).filter(|log| log.kind == kind) {
+            // Only the log's last entry can be `run.finished`.
+            let ahead_of_finish = log.last_run_event.max(log.cursor.end() - 2);
+            log.cursor.ack(match acked {
                 Acked::Upto(last) => last,
-                Acked::RunEvents(last) => last.saturating_add(1).min(cursor.end() - 2),
+                Acked::RunEvents(last) => last.saturating_add(1).min(ahead_of_finish),
             });
             self.unsaved.insert(id);
         }

@@ -165,7 +165,7 @@ impl<'a> Writer<'a> {
                 cursors.lock().abandon(log);
             }
             for mut event in events {
-                if cursors.lock().writing(log, event.seq) {
+                if cursors.lock().writing(log, &event) {
                     event.refit(budget);
                     self.write(notification(kind, &event)).await?;
                 }

@@ -5,8 +5,8 @@ use super::process::Live;
 use super::{Session, prepare};
 use crate::agent::{AgentError, Command, Decision, Ending, Event, InputId, Outcome, Prompt};
 use crate::protocol::session::{Compaction, CompressParams};
-use crate::protocol::{Code, Error, Result, SessionId};
-use crate::store::{ConversationRecord, SessionRecord, TurnRequest};
+use crate::protocol::{Code, Error, Result};
+use crate::store::{ConversationRecord, TurnRequest};
 
 const RECENT_TOOL_CALLS: usize = 3;
 const RECENT_INPUTS: usize = 5;
@@ -91,13 +91,9 @@ async fn summarise(session: &Session, history: &History, model: String) -> Resul
         ..TurnRequest::default()
     };
     let (setup, _) = prepare::set_up(session, &request).await?;
-    let scratch = SessionRecord {
-        id: SessionId::mint(),
-        ..(*session.record).clone()
-    };
     let scope = session.host().launcher.scope(&session.id);
     let mut live = Live::launch(
-        &scratch,
+        &session.record,
         setup,
         model.clone(),
         ConversationRecord::default(),

@@ -75,10 +75,9 @@ impl Forms {
         asking: Asking,
     ) -> impl Future<Output = Reply> + use<> {
         let budget = tenant.limits().payload_bytes();
-        request
-            .extras
-            .values_mut()
-            .for_each(|extra| drop(fit::shrink(extra, budget / 8)));
+        for extra in request.extras.values_mut() {
+            fit::shrink(extra, budget / 8);
+        }
         fit::shrink(&mut request.form, budget / 2);
         let for_owner = asking.to_owner || tenant.name.is_local();
         let view = Form {

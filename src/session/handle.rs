@@ -62,7 +62,10 @@ impl Session {
     /// Returns once the turn is on disk.
     pub async fn send(&self, params: SendParams, receipt: Receipt) -> Result<SendResponse> {
         self.tenant.policy().check_agent(&self.record.agent)?;
-        let id = params.turn_id.unwrap_or_else(TurnId::mint);
+        let id = params
+            .turn_id
+            .filter(|id| !id.is_empty())
+            .unwrap_or_else(TurnId::mint);
         params::check_id("turnId", &id)?;
         let request = TurnRequest {
             input: params.input,

@@ -56,7 +56,6 @@ impl Live {
         let takes_instructions = setup.agent.traits.system_prompt;
         let mut conversation = setup.agent.open(Launch {
             agent: session.agent.clone(),
-            session: session.id.clone(),
             cwd: setup.cwd.clone(),
             model,
             resume: stored.native_id,

@@ -102,9 +102,9 @@ impl Sent {
         let mut members: Map<String, Value> = serde_json::from_str(&self.body).unwrap_or_default();
         let mut share = budget / 2;
         while share > 0 && fit::json_len(&members) + Self::SEQ_BYTES > budget {
-            members
-                .values_mut()
-                .for_each(|member| drop(fit::shrink(member, share)));
+            for member in members.values_mut() {
+                fit::shrink(member, share);
+            }
             share /= 2;
         }
         self.body = Value::Object(members).to_string();

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use serde::Serialize;
 use tokio::sync::{broadcast, watch};
 
-pub use calls::{Answer, Call, Calls, HELLO_ID, Offer, Waits};
+pub use calls::{Answer, Call, Calls, HELLO_ID, Waits};
 
 use crate::config::{Config, ServerConfig, TenantLimits};
 use crate::policy::Policy;

@@ -110,7 +110,8 @@ proptest! {
                 }
             }
             prop_assert_eq!(running.is_some(), run.status() == RunStatus::Executing);
-            prop_assert!(run.replans <= if replan { max_replans } else { 0 });
+            let allowed = if replan { max_replans } else { 0 };
+            prop_assert!(run.replans <= allowed);
             run = serde_json::from_value(json!(run)).unwrap();
         }
     }

@@ -5,7 +5,9 @@
 
 mod agent;
 mod asks;
+mod bookkeeping;
 mod compaction;
+mod deadlines;
 mod progress;
 mod requests;
 
@@ -98,7 +100,7 @@ struct Actor {
     preparing: Option<(Need, BoxFuture<'static, Result<Prepared>>)>,
     asks: asks::Asks,
     compaction: Option<compaction::Compaction>,
-    attachment: Option<progress::Attachment>,
+    attachment: Option<deadlines::Attachment>,
     last_heard: Instant,
     stop_by: Option<Instant>,
     seat: Seat,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::sync::oneshot;
 
 use super::Actor;
-use super::progress::Attachment;
+use super::deadlines::Attachment;
 use crate::agent::Command;
 use crate::host::Receipt;
 use crate::protocol::session::*;

@@ -113,6 +113,10 @@ impl Connection {
             };
             let _ = tokio::time::timeout(FAREWELL, sink.send(Frame::Close(Some(frame)))).await;
         }
+        if let LinkError::Closed(_) = why {
+            // This sends our half of the closing handshake.
+            let _ = tokio::time::timeout(FAREWELL, sink.flush()).await;
+        }
         drop(sink);
         self.save().await;
         why

@@ -30,7 +30,7 @@ use backoff::Backoff;
 use connection::Connection;
 use cursors::Cursors;
 
-/// How often a held tenant looks whether the owner has rebound or forgotten it.
+/// How often a held tenant looks whether the owner has rebound it.
 const HELD_POLL: Duration = Duration::from_secs(1);
 
 pub struct Links {
@@ -169,7 +169,8 @@ impl Link {
             let name = &tenant.name;
             self.report(LinkState::Held, format!(
                 "held: the data of {name} belongs to {bound_to}, but its url now names {}. If that is the \
-                 same server, run `phonond server rebind {name}`; to erase the data, `phonond server forget {name}`",
+                 same server, run `phonond server rebind {name}`; to erase the data, stop the daemon and run \
+                 `phonond server forget {name}`",
                 server.host()
             ));
             tokio::time::sleep(HELD_POLL).await;

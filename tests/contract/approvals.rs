@@ -4,7 +4,7 @@ use std::fs;
 
 use crate::bench::{Bench, completed, decide, events_of, unique};
 use crate::dialect;
-use crate::real::Reply;
+use crate::real::{Cli, Reply};
 use crate::scenario::Scenario;
 use crate::support::prelude::*;
 
@@ -18,8 +18,12 @@ pub const SCENARIOS: &[Scenario] = scenarios![
     a_file_is_written_only_if_approved: "pre_file_write",
     a_fetch_asks_with_its_url: "pre_network",
     ask_all_catches_a_tool_that_only_reads: "pre_tool",
-    agent_config_narrows_the_tools_and_the_thinking,
+    agent_config_narrows_the_tools_and_the_thinking if takes_agent_config,
 ];
+
+fn takes_agent_config(cli: Cli) -> bool {
+    dialect::effort_in_request(cli).is_some()
+}
 
 async fn a_command_waits_for_its_approval(bench: &mut Bench) {
     let chat = bench.chat().await;
@@ -145,9 +149,7 @@ async fn ask_all_catches_a_tool_that_only_reads(bench: &mut Bench) {
 
 async fn agent_config_narrows_the_tools_and_the_thinking(bench: &mut Bench) {
     let cli = bench.agent.cli;
-    let Some(effort) = dialect::effort_in_request(cli) else {
-        return;
-    };
+    let effort = dialect::effort_in_request(cli).unwrap();
     let config = json!({"agentConfig": {"allowedTools": ["Bash"], "thinking": "low"}});
     let chat = bench.chat_with(config).await;
     let write = dialect::write_file(cli, &chat.directory.join("new"), "hello");

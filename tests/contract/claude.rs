@@ -1,6 +1,7 @@
 //! Scenarios for Claude Code only.
 
 use std::fs;
+use std::time::Duration;
 
 use crate::bench::{Bench, completed, events_of};
 use crate::real::{Gate, Reply};
@@ -9,6 +10,7 @@ use crate::support::prelude::*;
 
 pub const SCENARIOS: &[Scenario] = scenarios![
     a_background_task_reports_in_an_unsolicited_turn: "proactiveOutput",
+    a_cron_job_reports_in_an_unsolicited_turn: "proactiveOutput",
     a_sub_agent_asks_for_approval_and_adds_no_text,
     a_background_sub_agent_can_ask_after_its_turn_has_ended,
     a_rejected_key_fails_the_turn_without_minutes_of_retries,
@@ -32,13 +34,28 @@ async fn a_background_task_reports_in_an_unsolicited_turn(bench: &mut Bench) {
     );
 
     fs::write(chat.directory.join("go"), "").unwrap();
-    let first = chat
-        .event_where(|event| event["origin"] == "unsolicited")
-        .await;
-    let end = completed(&chat.turn(first)).await;
+    let end = chat.event_where(ends_an_unsolicited_turn).await;
+    assert_eq!(end["status"], "completed");
     assert_eq!(end["source"], "background");
     assert_eq!(end["text"], "It has finished.");
     bench.next_request(&chat).await;
+}
+
+async fn a_cron_job_reports_in_an_unsolicited_turn(bench: &mut Bench) {
+    let chat = bench.chat().await;
+    let job = json!({"cron": "* * * * *", "prompt": "Tick.", "recurring": true});
+    let [set, fired] = ["Set.", "Tock."].map(Reply::say);
+    let script = bench.script([Reply::call("CronCreate", job), set, fired]);
+    completed(&chat.play(&script).await).await;
+
+    let into_the_minute = jiff::Timestamp::now().as_second().unsigned_abs() % 60;
+    tokio::time::sleep(Duration::from_secs(59 - into_the_minute)).await;
+    let end = chat.event_where(ends_an_unsolicited_turn).await;
+    assert_eq!([&end["source"], &end["text"]], ["cron", "Tock."]);
+}
+
+fn ends_an_unsolicited_turn(event: &Value) -> bool {
+    event["origin"] == "unsolicited" && event["final"] == true
 }
 
 async fn a_sub_agent_asks_for_approval_and_adds_no_text(bench: &mut Bench) {
@@ -65,8 +82,8 @@ async fn a_background_sub_agent_can_ask_after_its_turn_has_ended(bench: &mut Ben
     completed(&chat.play(&script).await).await;
 
     gate.open();
-    let is_report = |event: &Value| event["origin"] == "unsolicited" && event["final"] == true;
-    assert_eq!(chat.event_where(is_report).await["text"], "It is tidy.");
+    let end = chat.event_where(ends_an_unsolicited_turn).await;
+    assert_eq!(end["text"], "It is tidy.");
     assert_eq!(chat.hooks().len(), 1);
     assert!(!chat.has("old"));
 }

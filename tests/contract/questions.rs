@@ -2,18 +2,22 @@
 
 use crate::bench::{Bench, completed};
 use crate::dialect;
-use crate::real::Reply;
+use crate::real::{Cli, Reply};
 use crate::scenario::Scenario;
 use crate::support::prelude::*;
 
 pub const SCENARIOS: &[Scenario] = scenarios![
-    the_answer_to_a_question_reaches_the_model,
-    a_declined_question_lets_the_turn_go_on,
+    the_answer_to_a_question_reaches_the_model if asks_questions,
+    a_declined_question_lets_the_turn_go_on if asks_questions,
 ];
 
-/// Asks which tea, answers the form with this action, and gives what the model then heard.
-async fn ask(bench: &mut Bench, action: &'static str) -> Option<String> {
-    let call = dialect::ask_user(bench.agent.cli, "Which tea?", ["Assam", "Sencha"])?;
+fn asks_questions(cli: Cli) -> bool {
+    dialect::ask_user(cli, "", [""; 2]).is_some()
+}
+
+/// Asks which of two teas, answers the form with the second, and counts each in the next request.
+async fn ask(bench: &mut Bench, action: &'static str) -> [usize; 2] {
+    let call = dialect::ask_user(bench.agent.cli, "Which tea?", ["Assam", "Sencha"]).unwrap();
     let chat = bench.chat().await;
     chat.tenant.on("interaction.request", move |request| {
         let field = &request["form"]["fields"][0];
@@ -30,24 +34,16 @@ async fn ask(bench: &mut Bench, action: &'static str) -> Option<String> {
     assert_eq!(request["sessionId"], chat.id);
     assert_eq!(request["form"]["fields"][0]["label"], "Which tea?");
     assert!(chat.hooks().is_empty(), "a question needs no approval");
-    Some(script.last_request().body.to_string())
-}
-
-/// Each option is in the request once already, in the model's own call.
-fn mentions(request: &str) -> [usize; 2] {
-    ["Assam", "Sencha"].map(|tea| request.matches(tea).count())
+    let heard = script.last_request().body.to_string();
+    ["Assam", "Sencha"].map(|tea| heard.matches(tea).count())
 }
 
 async fn the_answer_to_a_question_reaches_the_model(bench: &mut Bench) {
-    if let Some(request) = ask(bench, "submit").await {
-        let [other, chosen] = mentions(&request);
-        assert!(chosen > other, "{chosen} against {other}");
-    }
+    let [other, chosen] = ask(bench, "submit").await;
+    assert!(chosen > other, "{chosen} against {other}");
 }
 
 async fn a_declined_question_lets_the_turn_go_on(bench: &mut Bench) {
-    if let Some(request) = ask(bench, "cancel").await {
-        let [other, offered] = mentions(&request);
-        assert_eq!(offered, other);
-    }
+    let [other, offered] = ask(bench, "cancel").await;
+    assert_eq!(offered, other);
 }

@@ -13,15 +13,22 @@ pub struct Scenario {
     pub name: &'static str,
     /// The capability or hook type that this proves. Without one, it holds for every agent.
     pub proves: Option<&'static str>,
+    /// For what only some CLIs have, and no capability names.
+    pub applies: fn(Cli) -> bool,
     pub run: fn(&mut Bench) -> LocalBoxFuture<'_, ()>,
 }
 
-/// Lists functions as scenarios: `scenarios![always_runs, needs_a_capability: "interrupt"]`.
+pub fn always(_: Cli) -> bool {
+    true
+}
+
+/// Lists functions as scenarios: `scenarios![plain, needs: "interrupt", sometimes if predicate]`.
 macro_rules! scenarios {
-    ($($function:ident $(: $capability:literal)?),* $(,)?) => {
+    ($($function:ident $(: $capability:literal)? $(if $applies:path)?),* $(,)?) => {
         &[$(crate::scenario::Scenario {
             name: stringify!($function),
             proves: [$(Some($capability),)? None][0],
+            applies: [$($applies,)? crate::scenario::always][0],
             run: |bench| Box::pin($function(bench)),
         }),*]
     };
@@ -38,7 +45,8 @@ pub async fn run_all(cli: Cli, scenarios: Vec<&Scenario>) {
     }
     for scenario in scenarios {
         let wanted = filter.split(',').any(|part| scenario.name.contains(part));
-        if !wanted || scenario.proves.is_some_and(|name| !bench.advertises(name)) {
+        let advertised = scenario.proves.is_none_or(|name| bench.advertises(name));
+        if !(wanted && advertised && (scenario.applies)(cli)) {
             continue;
         }
         let started = Instant::now();

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use tokio::net::TcpListener;
+use tokio_tungstenite::tungstenite::Message;
 
 use crate::support::prelude::*;
 
@@ -15,6 +16,18 @@ async fn a_half_open_link_is_redialled_even_while_a_write_is_blocked() {
     rig.claude.open("gate");
     assert_eq!(turn.end().await["seq"], 200);
     assert!(tenant.dials() > 1);
+}
+
+#[tokio::test]
+async fn a_server_that_closes_the_link_is_answered_and_redialled() {
+    let (_rig, tenant) = Rig::started().await;
+    tenant.call("session.list", json!({})).await;
+    tenant.send_frame(Message::Close(None));
+    until("the device's close", || {
+        tenant.read(|record| record.closes) == 1
+    })
+    .await;
+    tenant.nth("connect.hello", 1).await;
 }
 
 #[tokio::test]

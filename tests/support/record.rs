@@ -30,6 +30,7 @@ pub struct Record {
     /// That count when a turn ended or a stray reply came, by its id.
     pub deliveries_before: HashMap<String, usize>,
     pub pings: usize,
+    pub closes: usize,
     pub largest_frame: usize,
     pub violations: Vec<String>,
 }

@@ -321,6 +321,7 @@ impl Tenant {
                     frame = stream.next(), if !paused => match frame {
                         Some(Ok(Message::Text(text))) => self.receive(&link, &text),
                         Some(Ok(Message::Ping(_))) => self.state.lock().record.pings += 1,
+                        Some(Ok(Message::Close(_))) => self.state.lock().record.closes += 1,
                         Some(Ok(_)) => {}
                         Some(Err(_)) | None => return,
                     }

@@ -52,11 +52,12 @@ async fn the_files_of_a_named_skill_can_be_read_from_a_worktree_too(bench: &mut 
     for session in [&*chat, &aside] {
         for (name, fact, folder) in &skills {
             let notes = Path::new(folder).join("notes.md");
+            let cat = bench.agent.shell(&format!("cat '{}'", notes.display()));
             let read = match bench.agent.cli {
                 // Codex has no tool for reading text, and Gemini's refuses these paths.
-                Cli::Codex | Cli::Gemini => {
-                    bench.agent.shell(&format!("cat '{}'", notes.display()))
-                }
+                Cli::Codex | Cli::Gemini => cat,
+                // OpenClaw's refuses the project's folder from a worktree.
+                Cli::OpenClaw if session.id == aside.id => cat,
                 cli => dialect::read_file(cli, &notes),
             };
             let script = bench.script([read, Reply::say("Read.")]);

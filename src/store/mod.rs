@@ -34,7 +34,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use rusqlite::Connection;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, oneshot};
 
 pub(crate) use columns::text_column;
 pub use columns::{Json, Word};
@@ -129,6 +129,14 @@ impl Store {
         &self,
         query: impl FnOnce(&Db) -> Result<T> + Send + 'static,
     ) -> Result<T> {
+        let (reply, outcome) = oneshot::channel();
+        let query = move |db: &Db| drop(reply.send(query(db)));
+        self.on_snapshot(Box::new(query)).await?;
+        outcome.await.map_err(|_| Error::shutting_down())?
+    }
+
+    /// The query is boxed so that the runtime's task code is compiled once, not for each caller.
+    async fn on_snapshot(&self, query: Box<dyn FnOnce(&Db) + Send>) -> Result<()> {
         let shared = Arc::clone(&self.0);
         let permit = Arc::clone(&shared.reading).acquire_owned().await;
         tokio::task::spawn_blocking(move || {
@@ -137,10 +145,10 @@ impl Store {
             let connection = idle.map_or_else(|| schema::reader(&shared.file), Ok)?;
             let db = Db(&connection);
             db.command("BEGIN")?;
-            let outcome = query(&db);
+            query(&db);
             db.command("COMMIT")?;
             shared.idle_readers.lock().push(connection);
-            outcome
+            Ok(())
         })
         .await?
     }

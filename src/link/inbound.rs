@@ -1,14 +1,16 @@
 //! Reads the server's frames: requests, acks, and the answers to our own requests.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
 
-use futures_util::StreamExt;
 use futures_util::stream::SplitStream;
+use futures_util::{FutureExt, StreamExt};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use tokio::sync::{Semaphore, mpsc};
 use tokio::time::Instant;
-use tokio_tungstenite::tungstenite::{Message as Frame, Utf8Bytes};
+use tokio_tungstenite::tungstenite::{self, Message as Frame, Utf8Bytes};
 use tokio_util::sync::CancellationToken;
 
 use super::LinkError;
@@ -29,6 +31,10 @@ const REQUEST_UNIT_BYTES: usize = 32 << 10;
 /// Parsing more than this would hold up the other tasks of the thread.
 const LARGE_FRAME_BYTES: usize = 1 << 20;
 
+/// This many acks within one window are a flood, which is cheaper read in batches than one by one.
+const ACK_FLOOD: u32 = 8;
+const ACK_WINDOW: Duration = Duration::from_millis(2);
+
 /// Room for one reply. Having it beforehand, an operation never waits for a server to read.
 type ReplySlot = mpsc::OwnedPermit<String>;
 
@@ -36,6 +42,8 @@ pub struct Reader<'a> {
     connection: &'a Connection,
     replies: mpsc::Sender<String>,
     in_flight: Arc<Semaphore>,
+    window_end: Instant,
+    acks_in_window: AtomicU32,
 }
 
 impl<'a> Reader<'a> {
@@ -44,15 +52,21 @@ impl<'a> Reader<'a> {
             connection,
             replies,
             in_flight: Arc::new(Semaphore::new(MAX_IN_FLIGHT)),
+            window_end: Instant::now(),
+            acks_in_window: AtomicU32::new(0),
         }
     }
 
-    pub async fn run(self, early: Vec<Utf8Bytes>, mut stream: SplitStream<Socket>) -> LinkError {
+    pub async fn run(
+        mut self,
+        early: Vec<Utf8Bytes>,
+        mut stream: SplitStream<Socket>,
+    ) -> LinkError {
         for text in early {
             self.receive(&text).await;
         }
         loop {
-            let frame = match stream.next().await {
+            let frame = match self.next_frame(&mut stream).await {
                 Some(Ok(frame)) => frame,
                 Some(Err(error)) => return error.into(),
                 None => return LinkError::from_close(None),
@@ -71,6 +85,24 @@ impl<'a> Reader<'a> {
                 Frame::Ping(_) | Frame::Frame(_) => {}
             }
         }
+    }
+
+    async fn next_frame(
+        &mut self,
+        stream: &mut SplitStream<Socket>,
+    ) -> Option<tungstenite::Result<Frame>> {
+        if *self.acks_in_window.get_mut() >= ACK_FLOOD {
+            if let Some(waiting) = stream.next().now_or_never() {
+                return waiting;
+            }
+            tokio::time::sleep_until(self.window_end).await;
+        }
+        let (frame, now) = (stream.next().await, Instant::now());
+        if now >= self.window_end {
+            self.window_end = now + ACK_WINDOW;
+            *self.acks_in_window.get_mut() = 0;
+        }
+        frame
     }
 
     async fn receive(&self, text: &str) {
@@ -146,6 +178,7 @@ impl<'a> Reader<'a> {
     }
 
     fn ack(&self, method: &str, params: &RawValue) -> Result<()> {
+        self.acks_in_window.fetch_add(1, Ordering::Relaxed);
         let ack: Ack = serde_json::from_str(params.get()).map_err(Error::invalid)?;
         let mut cursors = self.connection.cursors.lock();
         match (method, ack) {

@@ -108,36 +108,46 @@ async fn wear(report: &Report, stage: &Stage, lasting: &str, turns: usize) -> Ho
         stage.tenant.call("session.terminate", params).await;
     });
     tokio::join!(passing, run_turns(stage, lasting, turns / 2));
-    // Tokio keeps a spare thread for ten seconds.
-    sleep(Duration::from_secs(report.scaled(12) as u64)).await;
-    let threads = status_field(stage.rig.pid(), "Threads");
+    // Tokio keeps a spare thread for ten seconds after any read, also one that a timer began.
+    let mut threads = Vec::new();
+    for _ in 0..report.scaled(25) {
+        sleep(Duration::from_secs(1)).await;
+        threads.extend(status_field(stage.rig.pid(), "Threads"));
+    }
+    let threads = threads.into_iter().min();
     let descriptors = stage.gauge(Process::open_files);
+    // Asking starts tasks of its own, which may or may not have ended by the answer.
+    let tasks = stream::iter(0..10)
+        .filter_map(|_| stage.rig.metric("phonond_tasks"))
+        .collect::<Vec<_>>()
+        .await;
     Holdings {
         memory_mib: stage.memory_mib(),
         counts: [
             ("threads", threads.map(|count| count as f64)),
             ("descriptors", descriptors.map(|count| count as f64)),
-            ("tasks", stage.rig.metric("phonond_tasks").await),
+            ("tasks", tasks.into_iter().reduce(f64::min)),
         ],
     }
 }
 
+/// Memory settles over the first few thousand turns, so the two halves are compared.
 pub async fn soak(report: &mut Report) {
-    let (stage, tenth) = (Stage::new().await, report.scaled(1000));
+    let (stage, half) = (Stage::new().await, report.scaled(5000));
     let lasting = stage.session().await;
-    let early = wear(report, &stage, &lasting, tenth).await;
-    let late = wear(report, &stage, &lasting, tenth * 9).await;
+    let early = wear(report, &stage, &lasting, half).await;
+    let late = wear(report, &stage, &lasting, half).await;
     report.figure(
-        &format!("memory after {tenth} turns"),
+        &format!("memory after {half} turns"),
         early.memory_mib,
         "MiB",
     );
     let growth = late.memory_mib / early.memory_mib;
-    report.bound("memory after 10 times the turns", growth, "x", 1.1);
+    report.bound("memory after twice the turns", growth, "x", 1.05);
     for ((name, early), (_, late)) in early.counts.into_iter().zip(late.counts) {
         if let Some((early, late)) = early.zip(late) {
-            report.figure(&format!("{name} after {tenth} turns"), early, "");
-            report.bound(&format!("{name} after 10 times the turns"), late, "", early);
+            report.figure(&format!("{name} after {half} turns"), early, "");
+            report.bound(&format!("{name} after twice the turns"), late, "", early);
         }
     }
 }

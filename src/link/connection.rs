@@ -43,6 +43,8 @@ pub struct Connection {
     pub last_heard: Mutex<Instant>,
     pub cursors_moved: Notify,
     pub ping_due: Notify,
+    /// One save at a time: when it returns, every earlier ack has freed its part of the quota.
+    saving: tokio::sync::Mutex<()>,
 }
 
 impl Connection {
@@ -54,6 +56,7 @@ impl Connection {
             last_heard: Mutex::new(Instant::now()),
             cursors_moved: Notify::new(),
             ping_due: Notify::new(),
+            saving: tokio::sync::Mutex::new(()),
         }
     }
 
@@ -164,7 +167,8 @@ impl Connection {
         }
     }
 
-    async fn save(&self) {
+    pub async fn save(&self) {
+        let _saving = self.saving.lock().await;
         let deliveries = self.cursors.lock().take_unsaved();
         let logs: Vec<_> = deliveries.iter().map(|(log, _)| *log).collect();
         if logs.is_empty() {

@@ -106,6 +106,10 @@ impl<'a> Reader<'a> {
     }
 
     async fn receive(&self, text: &str) {
+        // An ack frees quota only once it is saved, and a send that follows it must find that room.
+        if self.connection.tenant.outbox_is_full() && !is_ack_frame(text) {
+            self.connection.save().await;
+        }
         // It fails only once the writer has said goodbye, when acks still count.
         let slot = self.replies.clone().reserve_owned().await.ok();
         if text.len() > LARGE_FRAME_BYTES {
@@ -143,7 +147,7 @@ impl<'a> Reader<'a> {
 
     fn serve(&self, method: &str, params: &RawValue, reply: Option<Reply>) {
         let Connection { app, tenant, .. } = self.connection;
-        if let "stream.ack" | "workflow.ack" | "schedule.ack" = method {
+        if is_ack(method) {
             let outcome = self.ack(method, params);
             return reply
                 .into_iter()
@@ -232,6 +236,18 @@ impl<'a> Reader<'a> {
         self.connection.cursors_moved.notify_one();
         Ok(())
     }
+}
+
+fn is_ack(method: &str) -> bool {
+    matches!(method, "stream.ack" | "workflow.ack" | "schedule.ack")
+}
+
+fn is_ack_frame(text: &str) -> bool {
+    text.len() <= LARGE_FRAME_BYTES
+        && matches!(
+            rpc::parse(text),
+            Ok(Message::Request { method, .. } | Message::Notification { method, .. }) if is_ack(&method)
+        )
 }
 
 fn empty_result() -> Outcome {

@@ -158,6 +158,17 @@ async fn a_full_outbox_refuses_sends_and_pauses_agents_until_the_server_reads() 
 }
 
 #[tokio::test]
+async fn an_ack_makes_room_for_the_send_that_follows_it() {
+    let (_rig, tenant) = Rig::with_server(toml! { outbox_max_bytes = 10_000 }).await;
+    let session = tenant.session_with(json!({"verbosity": "final"})).await;
+    let over_the_quota = "x".repeat(20_000);
+    for _ in 0..20 {
+        let end = session.run([say(&over_the_quota)]).await;
+        assert_eq!(end["status"], "completed");
+    }
+}
+
+#[tokio::test]
 async fn a_server_that_reads_but_never_acks_does_not_fill_the_outbox() {
     let (_rig, tenant) = Rig::with_server(toml! { outbox_max_bytes = 500_000 }).await;
     tenant.set_acking(false);

@@ -1,32 +1,19 @@
 #![cfg_attr(not(test), warn(clippy::unwrap_used, clippy::expect_used))]
 
 mod agent;
+mod app;
 mod cli;
 mod config;
-mod daemon;
-mod demo;
-mod device;
-mod dispatch;
 mod host;
 mod http;
 mod link;
-mod net;
-mod notification;
-mod observe;
-mod plan;
-mod policy;
-mod process;
-mod project;
 mod protocol;
-mod rpc;
-mod schedule;
-mod service;
 mod session;
-mod skill;
 mod store;
+mod sys;
 mod tenant;
-mod terminal;
-mod workflow;
+mod work;
+mod workspace;
 
 fn main() -> std::process::ExitCode {
     cli::main()

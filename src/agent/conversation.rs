@@ -13,15 +13,16 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::mpsc;
 
-use crate::process::{Exit, Scope, SpawnError};
 use crate::protocol::hook::HookType;
 use crate::protocol::session::{AgentOptions, Compaction};
 use crate::protocol::stream::{Source, Usage};
 use crate::protocol::{AgentId, text_id};
-use crate::rpc::RpcError;
+use crate::sys::process::{Exit, Scope, SpawnError};
+use crate::sys::rpc::RpcError;
 
 text_id!(
     /// Names one input to the agent. It is a fresh UUID, which some agents take as it is.
@@ -54,7 +55,7 @@ pub enum AgentError {
 }
 
 /// Which tool calls must come to the session as an `Ask`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Access {
     /// Those that the agent would ask a person about.
     AskRisky,
@@ -82,7 +83,7 @@ pub struct Launch {
     pub scope: Scope,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Prompt {
     pub id: InputId,
     /// Text for the model, never a command for the agent, even if it starts with `/`.
@@ -93,7 +94,7 @@ pub struct Prompt {
     pub reload_skills: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Command {
     /// If it crosses an `Unsolicited` on its way, it runs after that turn, or joins it.
     Prompt(Prompt),
@@ -118,7 +119,7 @@ pub enum Command {
     Compact,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Decision {
     Allow,
     /// Run with these arguments in place of the original ones. An adapter that cannot, refuses.
@@ -176,7 +177,7 @@ pub enum Event {
     /// The agent is working but has nothing to show. Holds off the idle timeout.
     Progress,
     TurnEnded {
-        outcome: Outcome,
+        outcome: TurnOutcome,
         usage: Option<Usage>,
     },
 }
@@ -195,14 +196,14 @@ impl Event {
     }
 }
 
-#[derive(Debug, PartialEq)]
-pub enum Outcome {
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum TurnOutcome {
     Completed,
     Interrupted,
     Failed(String),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ToolRequest {
     pub tool: String,
     pub call_id: Option<String>,
@@ -211,7 +212,7 @@ pub struct ToolRequest {
 }
 
 /// The closest description of what a tool call does.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Effect {
     Command(String),
     FileWrite(Option<String>),
@@ -233,7 +234,7 @@ impl Effect {
 }
 
 /// A question from the agent's own ask-the-user tool.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Question {
     pub text: String,
     /// Empty for a free answer.

@@ -10,11 +10,11 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{Conversation, Launch, Probe, Runtime, Traits};
 use crate::config::{AgentConfig, AgentKind, Config};
-use crate::process::Launcher;
 use crate::protocol::discovery::{
     AgentDescriptor, Capabilities, Change, ChangedNotification, DEFAULT_MODEL, Model, WorkflowRole,
 };
 use crate::protocol::{AgentId, Code, Result, Time};
+use crate::sys::process::Launcher;
 
 const PROBE_DEADLINE: Duration = Duration::from_secs(90);
 
@@ -224,7 +224,7 @@ impl Agents {
         interval: Duration,
         mut known: Option<Scan>,
     ) -> Arc<Entry> {
-        let runtime = super::runtime(&config);
+        let runtime = super::adapters::runtime(&config);
         let (publish, scan) = watch::channel(None);
         let rescan = Arc::new(Notify::new());
         let (launcher, changes, may_probe) = (

@@ -7,7 +7,7 @@ use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{AgentError, Command, Event, Launch, Port, Runtime};
-use crate::process::Scope;
+use crate::sys::process::Scope;
 
 /// Also the most events that one commit takes from one session.
 const EVENTS_IN_FLIGHT: usize = 128;

@@ -1,30 +1,23 @@
 //! The adapter interface, discovery, and one module for each agent runtime.
 
-mod acp;
-mod claude;
-mod codex;
-mod command;
+mod adapters;
 mod conversation;
 mod discovery;
-mod echo;
+mod driver;
 mod handle;
-mod openclaw;
 mod probe;
-
-use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
-pub use codex::hook::relay as relay_codex_hook;
+pub use adapters::relay_codex_hook;
 pub use conversation::*;
 pub use discovery::{Agent, Agents};
 pub use handle::{Conversation, Ending};
 pub use probe::{Probe, SkillDirs, Traits};
 
-use crate::config::{AgentConfig, AgentKind};
-use crate::process::{Scope, Spec};
+use crate::config::AgentConfig;
 use crate::protocol::AgentId;
-use acp::{Acp, Profile};
+use crate::sys::process::{Scope, Spec};
 
 /// One `[[agents]]` entry's way of talking to its program.
 pub trait Runtime: Send + Sync {
@@ -34,21 +27,6 @@ pub trait Runtime: Send + Sync {
 
     /// Holds one conversation, as the `conversation` module describes.
     fn converse(&self, launch: Launch, port: Port) -> BoxFuture<'_, Result<(), AgentError>>;
-}
-
-fn runtime(config: &AgentConfig) -> Arc<dyn Runtime> {
-    let config = config.clone();
-    match config.kind {
-        AgentKind::ClaudeCode => Arc::new(claude::Claude::new(config)),
-        AgentKind::Codex => Arc::new(codex::Codex::new(config)),
-        AgentKind::Opencode => Arc::new(Acp::new(config, Profile::OpenCode)),
-        AgentKind::Hermes => Arc::new(Acp::new(config, Profile::Hermes)),
-        AgentKind::Gemini => Arc::new(Acp::new(config, Profile::Gemini)),
-        AgentKind::Acp => Arc::new(Acp::new(config, Profile::Generic)),
-        AgentKind::Openclaw => Arc::new(openclaw::OpenClaw::new(config)),
-        AgentKind::Command => Arc::new(command::PlainCommand::new(config)),
-        AgentKind::Echo => Arc::new(echo::Echo::new(config)),
-    }
 }
 
 /// The `NAME` of an agent `ID:NAME`. An entry whose own id has one offers only that agent.

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::process::{Capture, Captured, Scope, Spec};
 use crate::protocol::AgentId;
 use crate::protocol::discovery::{Capabilities, Model};
+use crate::sys::process::{Capture, Captured, Scope, Spec};
 
 const COMMAND_LIMITS: Capture = Capture {
     timeout: Duration::from_secs(30),
@@ -56,6 +56,8 @@ pub struct Traits {
     pub outlives_daemon: bool,
     /// It remembers nothing between turns, so each prompt carries the history.
     pub stateless: bool,
+    /// The model is shown the reason of a `Decision::Refuse`. Otherwise the next prompt carries it.
+    pub passes_refusal_reason: bool,
     /// A known side effect of switching the model.
     pub switch_warning: Option<&'static str>,
     pub skill_dirs: Option<SkillDirs>,

@@ -12,7 +12,8 @@ use url::Url;
 use super::{Failure, Result};
 use crate::config::Config;
 use crate::protocol::owner::{self, ADDRESS_FILE, Address, TOKEN_FILE};
-use crate::{net, store};
+use crate::store;
+use crate::sys::tls;
 
 /// Above the deadline of an agent's probe, which a request may wait for.
 const ANSWER_DEADLINE: Duration = Duration::from_secs(120);
@@ -55,7 +56,7 @@ impl Api {
             }
         };
         Ok(Self {
-            client: net::loopback_client()?,
+            client: tls::loopback_client()?,
             base: url.parse().map_err(Failure::because)?,
             token,
         })

@@ -4,8 +4,8 @@ use clap::Args;
 use serde::de::IgnoredAny;
 
 use super::{Api, Format, Result, only_match};
+use crate::cli::terminal::{self, Table, describe_call, relative};
 use crate::protocol::owner::{Approvals, Decision};
-use crate::terminal::{self, Table, describe_call, relative};
 
 pub async fn list(api: &Api, format: Format) -> Result<()> {
     let answer = api.get(&["approvals"], &[]).await?;

@@ -5,11 +5,11 @@ use std::io;
 use std::path::Path;
 use std::process::ExitCode;
 
+use crate::cli::demo::DemoError;
+use crate::cli::service::ServiceError;
+use crate::cli::terminal::{Stream, Style};
 use crate::config::ConfigError;
-use crate::demo::DemoError;
 use crate::protocol;
-use crate::service::ServiceError;
-use crate::terminal::{Stream, Style};
 
 pub type Result<T> = std::result::Result<T, Failure>;
 

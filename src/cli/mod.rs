@@ -3,6 +3,7 @@
 mod api;
 mod approvals;
 mod config_file;
+mod demo;
 mod doctor;
 mod failure;
 mod follow;
@@ -16,6 +17,7 @@ mod sessions;
 mod setup;
 mod status;
 mod stored;
+pub mod terminal;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -24,8 +26,9 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use crate::agent;
+use crate::app::{daemon, observe};
 use crate::config::Config;
-use crate::{agent, daemon, demo, observe, terminal};
 use api::Api;
 use failure::{Failure, Result};
 

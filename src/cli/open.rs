@@ -8,8 +8,8 @@ use clap::Args;
 use serde_json::json;
 
 use super::{Api, Result};
+use crate::cli::terminal::{remark, say};
 use crate::protocol::owner::SignInCode;
-use crate::terminal::{remark, say};
 
 /// An opener that fails does so at once. One that is still running is the browser itself.
 const OPENER_GRACE: Duration = Duration::from_secs(2);

@@ -8,11 +8,11 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Api, Format, Result, only_match, status};
+use crate::cli::terminal::{Table, relative, say, shorten, span};
 use crate::protocol::owner::Owned;
 use crate::protocol::schedule::{Run, Schedule, Trigger, TriggerResponse};
 use crate::protocol::word;
 use crate::protocol::workflow::{NodeStatus, Overview};
-use crate::terminal::{Table, relative, say, shorten, span};
 
 /// How much of a result or an error fits in a table.
 const GIST_CHARS: usize = 60;

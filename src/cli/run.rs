@@ -12,13 +12,13 @@ use tokio::sync::mpsc;
 
 use super::follow::Follower;
 use super::{Api, Failure, Format, Result, approvals, sessions};
+use crate::cli::terminal::{self, Stream, Style, Transcript, describe_call, tilde};
 use crate::config::Config;
-use crate::policy::Policy;
+use crate::config::policy::Policy;
 use crate::protocol::hook::FiredParams;
 use crate::protocol::owner::{ChatAccepted, ChatRequest, Decision, Entry, Forms, Session};
 use crate::protocol::session::{ContextItem, Role};
 use crate::protocol::stream::{Body, TurnStatus};
-use crate::terminal::{self, Stream, Style, Transcript, describe_call, tilde};
 
 /// After this long a silence, see whether the agent waits for a form: no entry says so.
 const FORM_CHECK: Duration = Duration::from_secs(2);

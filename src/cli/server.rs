@@ -9,10 +9,10 @@ use toml_edit::{Table as Entry, value};
 
 use super::config_file::ConfigFile;
 use super::{Failure, Format, Result, setup, stored};
+use crate::cli::terminal::{self, Table, say, tilde};
+use crate::config::policy::Policy;
 use crate::config::{Config, ServerConfig, public_url};
-use crate::policy::Policy;
 use crate::protocol::word;
-use crate::terminal::{self, Table, say, tilde};
 
 #[derive(Subcommand)]
 pub enum Action {

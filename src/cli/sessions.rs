@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 
 use super::follow::Follower;
 use super::{Api, Failure, Format, Result, only_match};
+use crate::cli::terminal::{self, Stream, Table, Transcript, relative, shorten};
 use crate::protocol::owner::{self, Entry, Session, Sessions};
 use crate::protocol::{SessionId, word};
-use crate::terminal::{self, Stream, Table, Transcript, relative, shorten};
 
 #[derive(Args)]
 pub struct List {

@@ -8,9 +8,9 @@ use toml::{Table, Value};
 
 use super::config_file::ConfigFile;
 use super::{Api, Failure, Format, Result};
+use crate::cli::terminal::{self, say, tilde};
 use crate::config::{AgentConfig, AgentKind, Config, public_url};
 use crate::protocol::owner::Reloaded;
-use crate::terminal::{self, say, tilde};
 
 const REDACTED: &str = "<redacted>";
 

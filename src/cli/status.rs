@@ -6,9 +6,9 @@ use std::num::NonZeroUsize;
 use clap::Args;
 
 use super::{Api, Format, Result};
+use crate::cli::terminal::{self, Table, bytes, plural, relative, say, shorten, span};
 use crate::protocol::owner::{Backlog, Status};
 use crate::protocol::{Time, audit, discovery, word};
-use crate::terminal::{self, Table, bytes, plural, relative, say, shorten, span};
 
 pub async fn daemon(api: &Api, format: Format) -> Result<()> {
     format.show(api.get(&["status"], &[]).await?, |status: Status| {

@@ -5,10 +5,10 @@ use std::path::Path;
 
 use super::config_file::ConfigFile;
 use super::{Failure, Result, server, setup};
+use crate::cli::terminal::{self, say, tilde};
 use crate::config::Config;
 use crate::protocol::{Error, TenantName};
 use crate::store;
-use crate::terminal::{self, say, tilde};
 
 pub fn backup(config: &Config, to: &Path) -> Result<()> {
     if to

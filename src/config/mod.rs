@@ -2,6 +2,7 @@
 
 mod agent;
 mod load;
+pub mod policy;
 mod server;
 mod values;
 
@@ -18,7 +19,7 @@ pub use load::{ConfigError, default_path};
 pub use server::{ServerConfig, TenantLimits, is_loopback, public_url};
 pub use values::{Count, Seconds, UserPath, any_case};
 
-use crate::policy::PolicyConfig;
+use crate::config::policy::PolicyConfig;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]

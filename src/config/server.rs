@@ -7,7 +7,7 @@ use serde::Deserialize;
 use url::{Host, Url};
 
 use super::{Config, ConfigError, Count, Problem, Seconds, UserPath};
-use crate::policy::PolicyConfig;
+use crate::config::policy::PolicyConfig;
 use crate::protocol::TenantName;
 
 /// Below this, an event's envelope could leave no room for its content.

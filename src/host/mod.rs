@@ -17,9 +17,9 @@ pub use receipt::Receipt;
 
 use crate::agent::Agents;
 use crate::config::Config;
-use crate::process::Launcher;
 use crate::protocol::{Error, Result, Time};
 use crate::store::{OpenError, Store};
+use crate::sys::process::Launcher;
 use crate::tenant::Tenants;
 
 type Observer = Box<dyn Fn(&Activity) + Send + Sync>;

@@ -13,7 +13,7 @@ const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; st
 
 macro_rules! embed {
     ($($name:literal),* $(,)?) => {
-        &[$(($name, include_str!(concat!("console/", $name)))),*]
+        &[$(($name, include_str!(concat!("../console/", $name)))),*]
     };
 }
 

@@ -12,7 +12,7 @@ use serde_json::value::RawValue;
 
 use super::error::{HttpError, Result};
 use crate::protocol::{Error, params};
-use crate::rpc::well_formed;
+use crate::sys::rpc::well_formed;
 
 pub const MAX_BODY_BYTES: usize = 16 << 20;
 const MAX_PAGE: u32 = 1000;

@@ -28,11 +28,11 @@ use tokio_util::sync::CancellationToken;
 
 pub use server::Server;
 
-use crate::dispatch::App;
-use crate::notification::Notifications;
-use crate::observe::Observer;
-use crate::plan::Plans;
+use crate::app::dispatch::App;
+use crate::app::notification::Notifications;
+use crate::app::observe::Observer;
 use crate::store::Store;
+use crate::work::plan::Plans;
 
 /// What a handler works with. There is one for each address that the daemon has listened on.
 #[derive(Clone)]

@@ -10,10 +10,10 @@ use serde_json::value::RawValue;
 use super::error::{HttpError, Reply};
 use super::extract::{Body, Id, Query, RawBody};
 use super::{Api, DONE, Done};
+use crate::app::dispatch::unknown_method;
+use crate::app::observe::METRICS_CONTENT_TYPE;
 use crate::config::public_url;
-use crate::dispatch::unknown_method;
 use crate::host::Receipt;
-use crate::observe::METRICS_CONTENT_TYPE;
 use crate::protocol::hook::{self, Verdict};
 use crate::protocol::owner::{Approvals, Decision, Forms, Link, Reloaded, Status};
 use crate::protocol::{Error, HookId, TenantName, audit, discovery, interaction, project};
@@ -80,7 +80,7 @@ pub async fn projects(
         .chain([host.tenants.local()]);
     let tenant = tenants.find(|tenant| tenant.name == name);
     let tenant = tenant.ok_or_else(|| HttpError::not_found(format!("tenant {name}")))?;
-    Ok(Json(crate::project::list(host, &tenant).await?))
+    Ok(Json(crate::workspace::project::list(host, &tenant).await?))
 }
 
 pub async fn reload(State(api): State<Api>) -> Reply<Reloaded> {

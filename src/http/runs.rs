@@ -11,9 +11,9 @@ use super::Api;
 use super::error::{HttpError, Reply};
 use super::extract::{Body, Id, Page, Query};
 use super::sse::{Resume, Subscriber};
-use crate::plan::RunError;
 use crate::protocol::plan::{GateId, Plan, RunConfig, RunId, RunReport, RunStatus, RunsPage};
 use crate::protocol::{AgentId, params};
+use crate::work::plan::RunError;
 
 #[derive(Deserialize)]
 pub struct RunRequest {

@@ -12,14 +12,14 @@ use tokio_util::task::TaskTracker;
 
 use super::access::Access;
 use super::{Api, listener, routes, sse, token};
+use crate::app::dispatch::App;
+use crate::app::notification::Notifications;
+use crate::app::observe::Observer;
 use crate::config::Config;
-use crate::dispatch::App;
 use crate::host::Activity;
-use crate::notification::Notifications;
-use crate::observe::Observer;
-use crate::plan::Plans;
 use crate::protocol::owner::{ADDRESS_FILE, Address};
 use crate::protocol::{Error, Result};
+use crate::work::plan::Plans;
 
 /// The local API, with the runs and notifications behind it. Its trouble never stops the daemon.
 pub struct Server {

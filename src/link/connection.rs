@@ -18,7 +18,7 @@ use super::cursors::{Acked, Cursors};
 use super::dial::Socket;
 use super::inbound::{self, Reader};
 use super::outbound::Writer;
-use crate::dispatch::App;
+use crate::app::dispatch::App;
 use crate::protocol::link::AckedSeq;
 use crate::protocol::{Result, Time};
 use crate::store::LogKind;

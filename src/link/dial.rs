@@ -19,7 +19,7 @@ use tower_service::Service;
 
 use super::LinkError;
 use crate::config::ServerConfig;
-use crate::net;
+use crate::sys::tls;
 
 pub const MAX_INBOUND_BYTES: usize = 64 << 20;
 
@@ -49,7 +49,7 @@ async fn open(server: &ServerConfig) -> Result<Socket, LinkError> {
     tune(&tcp).map_err(|error| LinkError::Connect(error.to_string()))?;
     let transport: Box<dyn Transport> = if is_secure {
         let failed = |error: &dyn Error| LinkError::Tls(causes(error));
-        let config = net::tls_config(server.ca_file.as_deref())
+        let config = tls::tls_config(server.ca_file.as_deref())
             .await
             .map_err(|error| failed(&error))?;
         let name = ServerName::try_from(host.trim_matches(['[', ']']).to_owned())

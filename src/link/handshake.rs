@@ -9,7 +9,7 @@ use super::dial::{MAX_INBOUND_BYTES, Socket};
 use crate::config::ServerConfig;
 use crate::protocol::link::{Auth, Hello, ResumePoint, Welcome};
 use crate::protocol::{self, Time, fit, params};
-use crate::rpc::{self, Message, RpcError};
+use crate::sys::rpc::{self, Message, RpcError};
 use crate::tenant::HELLO_ID;
 
 const FEATURES: &[&str] = &["session.events"];

@@ -17,12 +17,12 @@ use super::LinkError;
 use super::connection::Connection;
 use super::cursors::Acked;
 use super::dial::Socket;
-use crate::dispatch::{self, Outcome};
+use crate::app::dispatch::{self, Outcome};
 use crate::host::Receipt;
 use crate::protocol::link::Ack;
 use crate::protocol::{Code, Error, Result, fit};
-use crate::rpc::{self, Message, RpcError};
 use crate::store::LogKind;
+use crate::sys::rpc::{self, Message, RpcError};
 
 /// Requests that may run at once. A large one counts as one for each `REQUEST_UNIT_BYTES`.
 pub const MAX_IN_FLIGHT: usize = 16_384;

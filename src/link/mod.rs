@@ -1,6 +1,5 @@
 //! The links to tenant servers. A connection is only a view of the store, and owns no work.
 
-mod backoff;
 mod connection;
 mod cursor;
 mod cursors;
@@ -21,12 +20,12 @@ pub use dial::dial;
 pub use error::LinkError;
 pub use handshake::greet;
 
+use crate::app::dispatch::App;
 use crate::config::ServerConfig;
-use crate::dispatch::App;
 use crate::protocol::fit;
 use crate::protocol::owner::LinkState;
+use crate::sys::backoff::Backoff;
 use crate::tenant::Tenant;
-use backoff::Backoff;
 use connection::Connection;
 use cursors::Cursors;
 

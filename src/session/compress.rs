@@ -3,7 +3,7 @@
 use super::history::{History, Keep};
 use super::process::Live;
 use super::{Session, prepare};
-use crate::agent::{AgentError, Command, Decision, Ending, Event, InputId, Outcome, Prompt};
+use crate::agent::{AgentError, Command, Decision, Ending, Event, InputId, Prompt, TurnOutcome};
 use crate::protocol::session::{Compaction, CompressParams};
 use crate::protocol::{Code, Error, Result};
 use crate::store::{ConversationRecord, TurnRequest};
@@ -140,8 +140,10 @@ async fn read_reply(live: &mut Live) -> Result<String, AgentError> {
                     .send(Command::Answer { ask, answers: None }),
                 Event::TurnEnded { outcome, .. } => {
                     return match outcome {
-                        Outcome::Completed if !reply.trim().is_empty() => Ok(reply.trim().into()),
-                        Outcome::Failed(why) => Err(AgentError::Other(why)),
+                        TurnOutcome::Completed if !reply.trim().is_empty() => {
+                            Ok(reply.trim().into())
+                        }
+                        TurnOutcome::Failed(why) => Err(AgentError::Other(why)),
                         _ => Err(AgentError::Other("it gave no reply".into())),
                     };
                 }

@@ -9,13 +9,13 @@ use super::compress::Strategy;
 use super::turns::Ending;
 use super::{SessionFilter, Sessions, prepare};
 use crate::host::{Host, Receipt};
-use crate::project;
 use crate::protocol::owner;
 use crate::protocol::session::*;
 use crate::protocol::stream::{Body, TurnStatus, Usage};
 use crate::protocol::{Code, Error, Result, SessionId, TurnId, fit, params};
 use crate::store::{LogId, SessionRecord, TurnRecord, TurnRequest};
 use crate::tenant::Tenant;
+use crate::workspace::project;
 
 #[derive(Clone)]
 pub struct Session {

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use crate::protocol::session::Role;
 use crate::protocol::stream::{Body, TurnStatus};
 use crate::protocol::{Result, fit};
-use crate::rpc;
 use crate::store::{ConversationRecord, Db, LogId};
+use crate::sys::rpc;
 
 /// About 100,000 tokens, which today's models hold with room to work. Older lines are left out.
 const MAX_HISTORY_BYTES: usize = 400_000;

@@ -6,8 +6,8 @@ use crate::host::Host;
 use crate::protocol::session::{ContextItem, ContextUse};
 use crate::protocol::stream::{Body, Event, Origin};
 use crate::protocol::{Result, Time, TurnId};
-use crate::rpc;
 use crate::store::{Entry, Errand, SessionRecord, TurnRecord, Tx};
+use crate::sys::rpc;
 
 #[derive(Clone)]
 pub enum Change {

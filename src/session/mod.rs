@@ -30,13 +30,13 @@ pub use forms::Asking;
 pub use handle::{Session, TurnEnd};
 
 use crate::host::{Host, Receipt};
-use crate::project;
 use crate::protocol::owner::{self, RunningTurn};
 use crate::protocol::session::{CreateParams, Descriptor, Role, Status};
 use crate::protocol::{AgentId, Code, Error, Result, SessionId, Time, fit, params};
 pub use crate::store::{Audience, Purpose, SessionFilter};
 use crate::store::{LogId, LogKind, SessionRecord};
 use crate::tenant::Tenant;
+use crate::workspace::project;
 
 const LONGEST_WAIT_FOR_AGENT: Duration = Duration::from_mins(10);
 

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use crate::agent::Agent;
 use crate::host::Host;
-use crate::project::{Place, variables};
 use crate::protocol::Result;
 use crate::protocol::session::SkillRef;
-use crate::skill;
 use crate::tenant::Tenant;
+use crate::workspace::project::{Place, variables};
+use crate::workspace::skill;
 
 pub struct Outfit {
     pub env: BTreeMap<String, String>,

@@ -6,12 +6,12 @@ use super::history::{History, Keep};
 use super::process::Setup;
 use super::{Session, exchange, outfit};
 use crate::agent::Access;
-use crate::policy::{self, Approvals};
-use crate::project;
+use crate::config::policy::{self, Approvals};
 use crate::protocol::session::{AgentOptions, ContextItem};
 use crate::protocol::{Code, Error, Result, TurnId};
-use crate::rpc;
 use crate::store::{ConversationRecord, TurnRequest};
+use crate::sys::rpc;
+use crate::workspace::project;
 
 pub struct Prepared {
     pub setup: Setup,

@@ -8,8 +8,8 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 
 use crate::agent::{Access, Agent, AgentError, Command, Conversation, Ending, Event, Launch};
-use crate::process::Scope;
 use crate::store::{ConversationRecord, SessionRecord};
+use crate::sys::process::Scope;
 
 const LAUNCH_DEADLINE: Duration = Duration::from_secs(120);
 

@@ -8,8 +8,8 @@ use serde::Serialize;
 use serde_json::Value;
 use tokio::sync::{Notify, oneshot};
 
-use crate::rpc::{self, RpcError};
 use crate::store::LogId;
+use crate::sys::rpc::{self, RpcError};
 
 /// The id of `connect.hello` on every connection. Other requests count on from it.
 pub const HELLO_ID: u64 = 1;

@@ -11,12 +11,12 @@ use tokio::sync::{broadcast, watch};
 
 pub use calls::{Answer, Call, Calls, HELLO_ID, Waits};
 
+use crate::config::policy::Policy;
 use crate::config::{Config, ServerConfig, TenantLimits};
-use crate::policy::Policy;
 use crate::protocol::owner::{Backlog, LinkState};
 use crate::protocol::{Result, TenantName, Time};
-use crate::rpc;
 use crate::store::{Outbox, Store};
+use crate::sys::rpc;
 
 /// Notifications that may wait for a slow link before the oldest is dropped.
 const WAITING_NOTIFICATIONS: usize = 512;

@@ -6,11 +6,11 @@ use std::path::Path;
 use rustix::fs::{Access, access};
 
 use super::Finding;
+use crate::cli::service::{self, Kind, LINGER_FIX, LINGER_WARNING};
+use crate::cli::terminal::{bytes, tilde};
 use crate::config::Config;
 use crate::protocol::Result;
-use crate::service::{self, Kind, LINGER_FIX, LINGER_WARNING};
 use crate::store::Inspection;
-use crate::terminal::{bytes, tilde};
 
 pub fn permissions(config: &Config) -> Vec<Finding> {
     let keys = config

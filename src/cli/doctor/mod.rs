@@ -12,12 +12,12 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Api, Failure, Format, Result};
 use crate::agent::Agents;
+use crate::cli::terminal::{self, Stream, Style, one_line, plural, tilde};
 use crate::config::Config;
-use crate::process::Launcher;
 use crate::protocol::discovery::{AgentDescriptor, ListResponse};
 use crate::protocol::owner::Status;
 use crate::store;
-use crate::terminal::{self, Stream, Style, one_line, plural, tilde};
+use crate::sys::process::Launcher;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]

@@ -13,11 +13,11 @@ use url::Url;
 
 use super::config_file::ConfigFile;
 use super::{Failure, Result, setup};
+use crate::cli::terminal::{plural, say, tilde};
+use crate::config::policy::{self, Policy};
 use crate::config::{Config, public_url};
-use crate::policy::{self, Policy};
 use crate::protocol::{Code, Time};
 use crate::store::{self, OldProject, Predecessor, ProjectRow};
-use crate::terminal::{plural, say, tilde};
 use source::Fields;
 
 #[derive(Args)]

@@ -3,7 +3,7 @@
 use tokio::time::Instant;
 
 use super::Actor;
-use crate::agent::{self, AgentError, Event, InputId, Outcome};
+use crate::agent::{self, AgentError, Event, InputId, TurnOutcome};
 use crate::protocol::session::WhenBusy;
 use crate::protocol::stream::{Source, TurnStatus, Usage};
 use crate::protocol::{Code, Error, TurnId};
@@ -193,11 +193,11 @@ impl Actor {
         }
     }
 
-    async fn turn_ended(&mut self, outcome: Outcome, usage: Option<Usage>) {
+    async fn turn_ended(&mut self, outcome: TurnOutcome, usage: Option<Usage>) {
         let Some(turn) = self.turns.running() else {
             return;
         };
-        if outcome == Outcome::Completed && !turn.is_stopping() {
+        if outcome == TurnOutcome::Completed && !turn.is_stopping() {
             let session = self.session.clone();
             for task in exchange::tasks(&session, &turn.id, self.output.reply()) {
                 match async { exchange::admit(&session, task?).await }.await {
@@ -206,7 +206,7 @@ impl Actor {
                         self.follow_ups.push(work);
                     }
                     Err(refusal) => {
-                        let code = crate::rpc::to_json(&refusal.code);
+                        let code = crate::sys::rpc::to_json(&refusal.code);
                         self.notice(format!(
                             "A document or form was not sent ({}): {refusal}",
                             code.trim_matches('"')
@@ -216,9 +216,9 @@ impl Actor {
             }
         }
         let moved = self.turns.finish(match outcome {
-            Outcome::Completed => Ending::new(TurnStatus::Completed, None),
-            Outcome::Interrupted => Ending::new(TurnStatus::Interrupted, None),
-            Outcome::Failed(why) => Ending::failed(why),
+            TurnOutcome::Completed => Ending::new(TurnStatus::Completed, None),
+            TurnOutcome::Interrupted => Ending::new(TurnStatus::Interrupted, None),
+            TurnOutcome::Failed(why) => Ending::failed(why),
         });
         self.record(moved, usage);
         // The agent may already be running the next turn, whose events follow in this batch.

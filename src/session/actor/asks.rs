@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::Actor;
 use crate::agent::{Access, AskId, Command, Decision, Effect, Question, ToolRequest};
-use crate::policy::Approvals;
+use crate::config::policy::Approvals;
 use crate::protocol::hook::{Action, Verdict};
 use crate::protocol::stream::{Body, TurnStatus};
 use crate::protocol::{HookId, TurnId};

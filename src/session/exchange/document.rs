@@ -13,13 +13,14 @@ use tokio::io::AsyncReadExt;
 use tokio_util::io::ReaderStream;
 
 use crate::config::is_loopback;
-use crate::policy::{self, Policy};
+use crate::config::policy::{self, Policy};
 use crate::protocol::document::*;
 use crate::protocol::params::{self, MAX_ID_BYTES};
 use crate::protocol::{Code, Error, Result, Time, TurnId, fit};
 use crate::session::Session;
+use crate::sys::tls;
 use crate::tenant::Waits;
-use crate::{net, project};
+use crate::workspace::project;
 
 /// A file that policy lets go. It is held open, so that removing its worktree does not lose it.
 pub struct Outgoing {
@@ -237,7 +238,7 @@ async fn upload(
     let failed = |error: reqwest::Error| {
         Error::internal(format!("the upload failed: {}", error.without_url()))
     };
-    let mut client = net::http_client(server.ca_file.as_deref())
+    let mut client = tls::http_client(server.ca_file.as_deref())
         .await?
         .redirect(reqwest::redirect::Policy::none());
     if is_loopback(&url) {

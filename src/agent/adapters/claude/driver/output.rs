@@ -1,0 +1,82 @@
+//! Text, thinking and tool calls.
+
+use super::{Driver, Turn};
+use crate::agent::Event;
+use crate::agent::adapters::claude::wire::{self, Block, Kind, Message};
+
+/// The ids of the messages that last had deltas. Those come again as a whole.
+#[derive(Default)]
+pub(super) struct Streamed {
+    text: Option<String>,
+    thinking: Option<String>,
+}
+
+impl Driver {
+    pub(super) fn stream_event(&mut self, message: Message<'_>) {
+        if !self.is_replying() || message.parent_tool_use_id.is_some() {
+            return;
+        }
+        let id = Some(message.api_message_id.unwrap_or_default());
+        let delta = message.event.unwrap_or_default().delta;
+        if message.abandoned_blocks.is_some() && self.streamed.text == id {
+            self.streamed.text = None;
+            self.emit(Event::Retract);
+        } else if let Some(text) = delta.text {
+            if self.streamed.text != id {
+                self.streamed.text = id;
+                self.emit(Event::MessageStart);
+            }
+            self.emit(Event::Text(text));
+        } else if let Some(text) = delta.thinking {
+            self.streamed.thinking = id;
+            self.emit(Event::Thinking(text));
+        } else {
+            self.emit(Event::Progress);
+        }
+    }
+
+    pub(super) fn whole_message(&mut self, message: Message<'_>) {
+        let wire::Content { id, content } = message.message.unwrap_or_default();
+        let id = Some(id.unwrap_or_default());
+        match &mut self.turn {
+            Some(Turn::Reply { .. }) => {}
+            // The first message after the boundary is the summary.
+            Some(Turn::Compaction {
+                result: Some(result),
+                ..
+            }) if result.summary.is_none() => {
+                return result.summary = content.as_str().map(String::from);
+            }
+            _ => return,
+        }
+        // A sub-agent's words are for its parent, and an API error comes again in the result.
+        let is_reply = message.kind == Kind::Assistant
+            && message.parent_tool_use_id.is_none()
+            && message.is_api_error_message != Some(true);
+        for block in wire::blocks(content) {
+            match block {
+                Block::Text { text } if is_reply && self.streamed.text != id => {
+                    self.events.extend([Event::MessageStart, Event::Text(text)]);
+                }
+                Block::Thinking { thinking } if is_reply && self.streamed.thinking != id => {
+                    self.emit(Event::Thinking(thinking));
+                }
+                Block::Text { .. } | Block::Thinking { .. } => {}
+                Block::ToolUse { id, name, input } => {
+                    self.background.tool_called(&id, &name);
+                    let args = input;
+                    self.emit(Event::ToolCall { id, name, args });
+                }
+                Block::ToolResult {
+                    tool_use_id: id,
+                    content: output,
+                    is_error,
+                } => {
+                    self.background.tool_returned(&id, message.tool_use_result);
+                    let ok = is_error != Some(true);
+                    self.emit(Event::ToolResult { id, ok, output });
+                }
+            }
+        }
+    }
+}

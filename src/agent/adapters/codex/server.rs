@@ -1,0 +1,194 @@
+//! Starts the app-server, and makes the calls that come before any turn.
+
+use std::path::Path;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::hook;
+use crate::agent::{Access, AgentError, Launch};
+use crate::protocol::discovery::{DEFAULT_MODEL, Model};
+use crate::sys::process::{Scope, Spec};
+use crate::sys::rpc::stdio::Peer;
+
+/// Nearly all of Codex's errors share one code, so only their words tell them apart.
+const THREAD_IS_GONE: [&str; 2] = ["no rollout found", "invalid session id"];
+
+pub struct Server {
+    pub peer: Peer,
+}
+
+pub struct Thread {
+    pub id: String,
+    /// A thread keeps its last model, so going back to `default` has to name one.
+    default_model: Option<String>,
+}
+
+impl Thread {
+    pub fn resolve<'a>(&'a self, model: &'a str) -> Option<&'a str> {
+        if model == DEFAULT_MODEL {
+            self.default_model.as_deref()
+        } else {
+            Some(model)
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ListedModel {
+    id: String,
+    display_name: Option<String>,
+    #[serde(default)]
+    is_default: bool,
+}
+
+impl Server {
+    pub async fn start(scope: &Scope, program: Spec) -> Result<Self, AgentError> {
+        let mut server = Self {
+            peer: Peer::new(scope.spawn(&program.args(["app-server"]))?),
+        };
+        let client = json!({"name": "phonond", "version": env!("CARGO_PKG_VERSION")});
+        server
+            .call(
+                "initialize",
+                json!({"clientInfo": client, "capabilities": {"experimentalApi": true}}),
+            )
+            .await?;
+        server.peer.notify("initialized", &());
+        Ok(server)
+    }
+
+    pub async fn call(&mut self, method: &str, params: Value) -> Result<Value, AgentError> {
+        Ok(self.peer.call(method, &params).await??)
+    }
+
+    /// A provider of the owner's own needs no account. Its key is checked only by a turn.
+    pub async fn is_logged_in(&mut self) -> Result<bool, AgentError> {
+        let status = self.call("account/read", json!({})).await?;
+        Ok(!status["account"].is_null() || status["requiresOpenaiAuth"] == false)
+    }
+
+    /// The catalogue, and the configured model, which may be one of another provider.
+    pub async fn models(&mut self) -> Result<Vec<Model>, AgentError> {
+        let listed = self.catalogue().await?.into_iter();
+        let mut models: Vec<_> = listed
+            .map(|model| Model::new(model.id, model.display_name))
+            .collect();
+        if let Some(configured) = self.configured_model(None).await?
+            && models.iter().all(|model| model.id != configured)
+        {
+            models.insert(0, Model::new(configured, None));
+        }
+        Ok(models)
+    }
+
+    async fn catalogue(&mut self) -> Result<Vec<ListedModel>, AgentError> {
+        let list = self.call("model/list", json!({})).await?;
+        Ok(Deserialize::deserialize(&list["data"]).unwrap_or_default())
+    }
+
+    async fn configured_model(&mut self, cwd: Option<&Path>) -> Result<Option<String>, AgentError> {
+        let read = self
+            .call(
+                "config/read",
+                json!({"cwd": cwd.map(Path::to_string_lossy)}),
+            )
+            .await?;
+        Ok(read["config"]["model"].as_str().map(String::from))
+    }
+
+    pub async fn open_thread(&mut self, launch: &Launch) -> Result<Thread, AgentError> {
+        let default_model = match self.configured_model(Some(&launch.cwd)).await? {
+            None => self
+                .catalogue()
+                .await?
+                .into_iter()
+                .find(|model| model.is_default)
+                .map(|model| model.id),
+            configured => configured,
+        };
+        let mut thread = Thread {
+            id: String::new(),
+            default_model,
+        };
+        let read_only = launch.access == Access::ReadOnly;
+        let mut params = json!({
+            "cwd": launch.cwd.to_string_lossy(),
+            "model": thread.resolve(&launch.model),
+            // An approved command may leave the sandbox, so a read-only thread gets no approvals.
+            "approvalPolicy": if read_only { "never" } else { "untrusted" },
+            // The owner's settings may name a model as the reviewer, which would bypass our policy.
+            "approvalsReviewer": "user",
+            // Opening it writable would mark the project as trusted in the owner's config.toml.
+            "sandbox": "read-only",
+            "config": self.overrides(launch).await?,
+        });
+        let opened = if let Some(id) = &launch.resume {
+            params["threadId"] = json!(id);
+            params["excludeTurns"] = json!(true);
+            match self.peer.call("thread/resume", &params).await? {
+                Err(error)
+                    if THREAD_IS_GONE
+                        .iter()
+                        .any(|words| error.message.contains(words)) =>
+                {
+                    return Err(AgentError::ConversationLost);
+                }
+                resumed => resumed?,
+            }
+        } else {
+            params["developerInstructions"] =
+                json!(Some(&launch.instructions).filter(|text| !text.is_empty()));
+            self.call("thread/start", params).await?
+        };
+        let id = opened["thread"]["id"]
+            .as_str()
+            .ok_or_else(|| AgentError::Other("Codex named no thread".into()))?;
+        thread.id = id.into();
+        if !read_only {
+            self.call(
+                "thread/settings/update",
+                json!({"threadId": id, "permissions": ":workspace"}),
+            )
+            .await?;
+        }
+        Ok(thread)
+    }
+
+    /// Settings for this thread only. A resume does not restore them.
+    async fn overrides(&mut self, launch: &Launch) -> Result<Value, AgentError> {
+        let mut config = json!({
+            // Steering then waits for the reply to finish, instead of cutting it off.
+            "features.instant_interrupt": false,
+            "features.default_mode_request_user_input": true,
+        });
+        // The provider runs a search, so no hook could refuse it.
+        if launch
+            .options
+            .allowed_tools
+            .as_ref()
+            .is_some_and(|tools| !tools.iter().any(|tool| tool == "web_search"))
+        {
+            config["web_search"] = json!("disabled");
+        }
+        // Codex silently skips a hook that has not been trusted by its hash.
+        let listed = self
+            .call(
+                "hooks/list",
+                json!({"cwds": [launch.cwd.to_string_lossy()]}),
+            )
+            .await?;
+        let mut hooks = listed["data"][0]["hooks"].as_array().into_iter().flatten();
+        let ours = hooks.find(|listed| {
+            listed["command"] == hook::COMMAND && listed["source"] == "sessionFlags"
+        });
+        match ours.and_then(|ours| Some((ours["key"].as_str()?, &ours["currentHash"]))) {
+            Some((key, hash)) => config["hooks.state"] = json!({key: {"trusted_hash": hash}}),
+            None => tracing::warn!(
+                "Codex has hooks turned off: only its own approval requests are seen, and none can be modified"
+            ),
+        }
+        Ok(config)
+    }
+}

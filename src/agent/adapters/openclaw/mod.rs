@@ -1,0 +1,162 @@
+//! OpenClaw, through the WebSocket of the Gateway that its owner runs.
+//!
+//! Each of the Gateway's agents is one of ours, and each session has a connection of its own.
+//! phonond never starts a Gateway: that would also start the owner's channels and cron jobs.
+
+mod driver;
+mod gateway;
+mod run;
+mod settings;
+mod wire;
+
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::agent::{
+    AgentError, Event, Launch, Port, Probe, Runtime, SkillDirs, Traits, member, probe,
+};
+use crate::config::AgentConfig;
+use crate::protocol::AgentId;
+use crate::protocol::discovery::{Capabilities, Model};
+use crate::protocol::hook::HookType;
+use crate::sys::process::Scope;
+use driver::Driver;
+use gateway::{Gateway, GatewayError};
+use wire::{ListedAgent, ListedModel};
+
+const FIRST_REDIAL: Duration = Duration::from_secs(1);
+const SLOWEST_REDIAL: Duration = Duration::from_secs(30);
+
+pub struct OpenClaw {
+    config: AgentConfig,
+}
+
+impl OpenClaw {
+    pub fn new(config: AgentConfig) -> Self {
+        Self { config }
+    }
+
+    /// The settings are read each time, because the owner may change the port or the token.
+    async fn connect(&self) -> Result<Gateway, GatewayError> {
+        let endpoint = settings::endpoint(&crate::agent::program(&self.config)).await;
+        Gateway::connect(&endpoint.map_err(GatewayError::Unusable)?).await
+    }
+
+    fn describe(&self, id: AgentId, name: &str) -> Probe {
+        let capabilities = Capabilities {
+            native_session: true,
+            native_compression: true,
+            proactive_output: true,
+            model_switch: true,
+            interrupt: true,
+            inject_mid_turn: true,
+            streaming: true,
+            hooks: vec![HookType::Command],
+            ..Capabilities::default()
+        };
+        let traits = Traits {
+            reloads_skills: true,
+            outlives_daemon: true,
+            skill_dirs: Some(SkillDirs {
+                global: settings::state_dir(&crate::agent::program(&self.config)).join("skills"),
+                // It skips a project skill that is a link, as ours are.
+                project: None,
+            }),
+            ..Traits::default()
+        };
+        Probe::new(id, name, capabilities, traits)
+    }
+
+    async fn examine(&self) -> Result<Vec<Probe>, GatewayError> {
+        let program = probe::find(crate::agent::program(&self.config)).await;
+        program.map_err(GatewayError::Unusable)?;
+        let mut gateway = self.connect().await?;
+        let entry = self.config.id();
+        let mut probes = Vec::new();
+        for agent in agents(&mut gateway).await? {
+            let id = match member(&entry) {
+                Some(only) if only.eq_ignore_ascii_case(&agent.id) => entry.clone(),
+                Some(_) => continue,
+                None => format!("{entry}:{}", agent.id).into(),
+            };
+            let name = agent.name.as_ref().unwrap_or(&agent.id);
+            let mut found = self.describe(id, &format!("OpenClaw ({name})"));
+            found.version.clone_from(&gateway.version);
+            found.models = models(&mut gateway, &agent.id).await?;
+            if found.models.is_empty() {
+                found.unavailable = Some("it has no model to use: run `openclaw onboard`".into());
+            }
+            probes.push(found);
+        }
+        if probes.is_empty() {
+            let why = "the Gateway has no such agent: see `openclaw agents list`";
+            return Err(GatewayError::Unusable(why.into()));
+        }
+        Ok(probes)
+    }
+
+    /// A Gateway restarts for an update or a new setting. Its cron jobs go on afterwards, so
+    /// the connection is made again without waiting for a prompt.
+    async fn hold(&self, launch: Launch, port: Port) -> Result<(), AgentError> {
+        if launch.options.allowed_tools.is_some() {
+            port.emit(Event::ignored_option("allowedTools")).await;
+        }
+        let mut driver = Driver::attach(self.connect().await?, launch, port).await?;
+        let mut command = None;
+        while let Err(lost) = driver.run(command.take()).await {
+            tracing::info!(error = %lost, "lost OpenClaw's Gateway");
+            driver.fail(&lost).await;
+            let mut pause = FIRST_REDIAL;
+            loop {
+                match tokio::time::timeout(pause, driver.next_work()).await {
+                    Ok(None) => return Ok(()),
+                    Ok(work) => command = work,
+                    Err(_) => pause = SLOWEST_REDIAL.min(pause * 2),
+                }
+                match self.connect().await {
+                    Ok(gateway) => break driver.reattach(gateway).await?,
+                    Err(error) => driver.turn_down(command.take(), &error).await,
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+async fn agents(gateway: &mut Gateway) -> Result<Vec<ListedAgent>, GatewayError> {
+    let listed = gateway.call("agents.list", json!({})).await?;
+    Ok(Vec::deserialize(&listed["agents"]).unwrap_or_default())
+}
+
+async fn models(gateway: &mut Gateway, agent: &str) -> Result<Vec<Model>, GatewayError> {
+    let listed = gateway
+        .call("models.list", json!({"agentId": agent}))
+        .await?;
+    let listed = Vec::<ListedModel>::deserialize(&listed["models"]).unwrap_or_default();
+    let usable = listed.into_iter().filter(|it| it.available != Some(false));
+    let describe = |it: ListedModel| Model {
+        context_window: it.context_window,
+        ..Model::new(format!("{}/{}", it.provider, it.id), it.name)
+    };
+    Ok(usable.map(describe).collect())
+}
+
+impl Runtime for OpenClaw {
+    fn probe<'a>(&'a self, _: &'a Scope) -> BoxFuture<'a, Vec<Probe>> {
+        Box::pin(async move {
+            self.examine().await.unwrap_or_else(|error| {
+                vec![Probe {
+                    unavailable: Some(error.to_string()),
+                    ..self.describe(self.config.id(), "OpenClaw")
+                }]
+            })
+        })
+    }
+
+    fn converse(&self, launch: Launch, port: Port) -> BoxFuture<'_, Result<(), AgentError>> {
+        Box::pin(self.hold(launch, port))
+    }
+}

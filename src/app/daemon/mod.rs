@@ -1,0 +1,149 @@
+//! Wires the parts together, reloads the config, and shuts down in order.
+
+mod chores;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::mpsc;
+
+use crate::app::dispatch::App;
+use crate::app::observe::{self, Observer};
+use crate::config::{self, Config};
+use crate::host::{Activity, Host, ReloadRequest};
+use crate::http;
+use crate::link::Links;
+use crate::protocol::{self, Error};
+use crate::store::OpenError;
+
+/// What stopping the agents may take, on top of the grace that their turns get.
+const AGENTS_STOP_WITHIN: Duration = Duration::from_secs(6);
+const TASKS_STOP_WITHIN: Duration = Duration::from_secs(3);
+
+#[derive(Debug, thiserror::Error)]
+pub enum DaemonError {
+    #[error(transparent)]
+    Open(#[from] OpenError),
+    #[error("cannot start: {0}")]
+    Start(#[from] Error),
+    #[error("cannot handle signals: {0}")]
+    Signals(#[from] std::io::Error),
+}
+
+/// Runs until SIGTERM or SIGINT. SIGHUP reloads the config.
+pub async fn run(config: Config) -> Result<(), DaemonError> {
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut hang_up = signal(SignalKind::hangup())?;
+    let mut daemon = Daemon::start(config).await?;
+    observe::systemd::report_health(&daemon.app);
+    loop {
+        tokio::select! {
+            _ = terminate.recv() => break,
+            _ = interrupt.recv() => break,
+            _ = hang_up.recv() => drop(daemon.reload().await),
+            Some(request) = daemon.reloads.recv() => drop(request.send(daemon.reload().await)),
+        }
+    }
+    daemon.stop().await;
+    Ok(())
+}
+
+pub struct Daemon {
+    pub app: Arc<App>,
+    observer: Arc<Observer>,
+    links: Links,
+    http: http::Server,
+    reloads: mpsc::Receiver<ReloadRequest>,
+}
+
+impl Daemon {
+    pub async fn start(config: Config) -> Result<Self, DaemonError> {
+        let (reload, reloads) = mpsc::channel(8);
+        let opened = tokio::task::spawn_blocking(move || Host::open(config, reload)).await;
+        let host = Arc::new(opened.map_err(Error::from)??);
+        host.configure(host.config()).await?;
+        let app = App::new(Arc::clone(&host));
+        let observer = Observer::start(&app);
+        let mut links = Links::new(Arc::clone(&app));
+        links.configure().await;
+        let http = http::Server::start(&app, &observer).await;
+        until_shutdown(&host, chores::recover(Arc::clone(&app)));
+        until_shutdown(&host, chores::apply_retention(Arc::clone(&app)));
+        until_shutdown(&host, chores::announce_agents(Arc::clone(&host)));
+        tracing::info!(version = env!("CARGO_PKG_VERSION"), data_dir = %host.config().data_dir.display(), "started");
+        Ok(Self {
+            app,
+            observer,
+            links,
+            http,
+            reloads,
+        })
+    }
+
+    /// Gives the settings that need a restart. A bad file changes nothing.
+    async fn reload(&mut self) -> protocol::Result<Vec<String>> {
+        let outcome = self.apply_file().await;
+        match &outcome {
+            Ok(warnings) => {
+                warnings
+                    .iter()
+                    .for_each(|warning| tracing::warn!("{warning}"));
+                tracing::info!("reloaded the config");
+            }
+            Err(error) => {
+                tracing::error!(%error, "the config was refused, and the old settings stay")
+            }
+        }
+        outcome
+    }
+
+    async fn apply_file(&mut self) -> protocol::Result<Vec<String>> {
+        let host = &self.app.host;
+        let old = host.config();
+        // As at the start, the default file need not exist.
+        let file = Some(old.path.clone()).filter(|path| *path != config::default_path());
+        let loaded = tokio::task::spawn_blocking(move || Config::load(file.as_deref())).await?;
+        let mut new = loaded.map_err(Error::invalid)?;
+        let mut warnings = Vec::new();
+        if std::mem::replace(&mut new.data_dir, old.data_dir.clone()) != old.data_dir {
+            warnings.push("`data_dir` changes only with a restart".to_owned());
+        }
+        if new.log.format != old.log.format {
+            warnings.push("`log.format` changes only with a restart".to_owned());
+        }
+        host.configure(Arc::new(new)).await?;
+        self.links.configure().await;
+        host.report(&Activity::Reloaded);
+        Ok(warnings)
+    }
+
+    /// The links stay up to the last, to carry the terminal events.
+    pub async fn stop(mut self) {
+        let App { host, sessions, .. } = &*self.app;
+        tracing::info!(running_turns = sessions.running().len(), "stopping");
+        drop(self.reloads);
+        host.shutdown.cancel();
+        let grace = Duration::from_secs(host.config().shutdown_grace_secs.into());
+        if tokio::time::timeout(grace + AGENTS_STOP_WITHIN, sessions.drained())
+            .await
+            .is_err()
+        {
+            tracing::warn!("some sessions did not stop in time; the next start ends their turns");
+        }
+        host.tasks.close();
+        let _ = tokio::time::timeout(TASKS_STOP_WITHIN, host.tasks.wait()).await;
+        tokio::join!(
+            host.launcher.sweep_all(),
+            self.links.stop(),
+            self.http.stop()
+        );
+        self.observer.stop().await;
+        host.store.close().await;
+    }
+}
+
+fn until_shutdown(host: &Host, work: impl Future<Output = ()> + Send + 'static) {
+    tokio::spawn(host.shutdown.clone().run_until_cancelled_owned(work));
+}

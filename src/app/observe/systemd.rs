@@ -1,0 +1,48 @@
+//! Readiness and the watchdog, as sd_notify(3) defines them. Without systemd, nothing happens.
+
+use std::sync::Arc;
+
+use sd_notify::NotifyState;
+
+use crate::app::dispatch::App;
+
+/// Call it once the daemon listens. It reports readiness when crash recovery is done too.
+pub fn report_health(app: &Arc<App>) {
+    if std::env::var_os("NOTIFY_SOCKET").is_none() {
+        return;
+    }
+    let app = Arc::clone(app);
+    tokio::spawn(async move {
+        let shutdown = &app.host.shutdown;
+        let running = async {
+            app.ready().await;
+            notify(NotifyState::Ready).await;
+            feed_watchdog(&app).await;
+        };
+        shutdown.run_until_cancelled(running).await;
+        shutdown.cancelled().await;
+        // This also switches the watchdog off, so the turns' grace may be longer than its period.
+        notify(NotifyState::Stopping).await;
+    });
+}
+
+/// Each ping shows that the runtime and the database both still answer.
+async fn feed_watchdog(app: &App) {
+    let Some(period) = sd_notify::watchdog_enabled() else {
+        return;
+    };
+    loop {
+        tokio::time::sleep(period / 3).await;
+        // An error is an answer too: a restart would not empty a full disk.
+        let _ = app.host.store.read(|_| Ok(())).await;
+        notify(NotifyState::Watchdog).await;
+    }
+}
+
+async fn notify(state: NotifyState<'static>) {
+    // The send blocks while the manager's queue is full.
+    let sent = tokio::task::spawn_blocking(|| sd_notify::notify(&[state])).await;
+    if let Ok(Err(error)) = sent {
+        tracing::warn!(%error, "cannot reach systemd's notify socket");
+    }
+}

@@ -1,0 +1,6 @@
+//! The operating system and the network, with no knowledge of agents or tenants.
+
+pub mod backoff;
+pub mod process;
+pub mod rpc;
+pub mod tls;

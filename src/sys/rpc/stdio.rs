@@ -1,0 +1,148 @@
+//! A JSON-RPC peer on a child's pipes, one message a line.
+
+use std::collections::VecDeque;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{Message, RpcError};
+use crate::sys::process::{Child, Exit, Line};
+
+/// How many messages may arrive while `call` waits. Only a replay of history sends more.
+const MAX_SET_ASIDE: usize = 4096;
+
+#[derive(Debug)]
+pub enum Incoming {
+    Request {
+        id: Value,
+        method: String,
+        params: Value,
+    },
+    Notification {
+        method: String,
+        params: Value,
+    },
+    Response {
+        id: u64,
+        outcome: Result<Value, RpcError>,
+    },
+    /// A line of this many bytes was too long to read.
+    Skipped(usize),
+}
+
+pub struct Peer {
+    child: Child,
+    last_id: u64,
+    set_aside: VecDeque<Incoming>,
+}
+
+impl Peer {
+    pub fn new(child: Child) -> Self {
+        Self {
+            child,
+            last_id: 0,
+            set_aside: VecDeque::new(),
+        }
+    }
+
+    /// Sends a request and returns its id. The response comes out of `next`.
+    pub fn request(&mut self, method: &str, params: &impl Serialize) -> u64 {
+        self.last_id += 1;
+        self.child
+            .write_line(super::request(self.last_id, method, params));
+        self.last_id
+    }
+
+    /// Sends a request and waits for its response. What arrives meanwhile is kept for `next`.
+    pub async fn call(
+        &mut self,
+        method: &str,
+        params: &impl Serialize,
+    ) -> Result<Result<Value, RpcError>, Exit> {
+        let awaited = self.request(method, params);
+        loop {
+            match self.read().await? {
+                Incoming::Response { id, outcome } if id == awaited => return Ok(outcome),
+                other => {
+                    if self.set_aside.len() == MAX_SET_ASIDE {
+                        self.set_aside.pop_front();
+                    }
+                    self.set_aside.push_back(other);
+                }
+            }
+        }
+    }
+
+    /// Drops what arrived during earlier calls, such as the history that a resume replays.
+    pub fn discard_set_aside(&mut self) {
+        self.set_aside.clear();
+    }
+
+    /// Ends the handshake: gives the child, the last request id, and what `call` set aside.
+    pub fn into_parts(self) -> (Child, u64, VecDeque<Incoming>) {
+        (self.child, self.last_id, self.set_aside)
+    }
+
+    pub fn notify(&self, method: &str, params: &impl Serialize) {
+        self.child.write_line(super::notification(method, params));
+    }
+
+    pub fn reply(&self, id: &Value, result: &impl Serialize) {
+        self.child.write_line(super::success(id, result));
+    }
+
+    pub fn refuse(&self, id: &Value, method: &str) {
+        let error = RpcError::new(
+            super::METHOD_NOT_FOUND,
+            format!("phonond does not support {method}"),
+        );
+        self.child.write_line(super::failure(id, &error));
+    }
+
+    /// Cancel-safe.
+    pub async fn next(&mut self) -> Result<Incoming, Exit> {
+        match self.set_aside.pop_front() {
+            Some(incoming) => Ok(incoming),
+            None => self.read().await,
+        }
+    }
+
+    async fn read(&mut self) -> Result<Incoming, Exit> {
+        loop {
+            match self.child.next_line().await? {
+                Line::Skipped(bytes) => return Ok(Incoming::Skipped(bytes)),
+                Line::Text(line) => match Incoming::parse(&line) {
+                    Some(incoming) => return Ok(incoming),
+                    None => self.child.log_noise(&line),
+                },
+            }
+        }
+    }
+}
+
+impl Incoming {
+    /// None for a line that is no JSON-RPC message.
+    pub fn parse(line: &str) -> Option<Self> {
+        owned(&super::well_formed(line))
+    }
+}
+
+fn owned(line: &str) -> Option<Incoming> {
+    let value =
+        |raw: &serde_json::value::RawValue| serde_json::from_str(raw.get()).unwrap_or_default();
+    Some(match super::parse(line).ok()? {
+        Message::Request { id, method, params } => Incoming::Request {
+            id,
+            method: method.into(),
+            params: value(params),
+        },
+        Message::Notification { method, params } => Incoming::Notification {
+            method: method.into(),
+            params: value(params),
+        },
+        Message::Response { id, outcome } => Incoming::Response {
+            id: id.as_u64()?,
+            outcome: outcome.map(value),
+        },
+    })
+}

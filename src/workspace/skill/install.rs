@@ -1,0 +1,272 @@
+//! `skill.install` and `skill.uninstall`
+
+use std::path::{Path, PathBuf};
+
+use tokio::sync::OwnedMutexGuard;
+
+use super::folder::{self, Staged};
+use super::source::{self, Fetched};
+use super::{PROJECT_STORE, dirs_of, failed, is_name};
+use crate::config::policy::{self, Permission};
+use crate::host::Host;
+use crate::protocol::session::SkillScope;
+use crate::protocol::skill::{InstallParams, InstallResponse, Skill, Target, UninstallResponse};
+use crate::protocol::{Code, Error, Result, Time};
+use crate::store::SkillRow;
+use crate::tenant::Tenant;
+use crate::workspace::project::git::Git;
+use crate::workspace::project::{self, Place, blocking, worktree};
+
+/// Where one agent's skill of one name belongs.
+#[derive(Clone)]
+struct Site {
+    /// None for a global skill.
+    place: Option<Place>,
+    folder: PathBuf,
+    /// Relative to the project. None if the agent loads no project skills.
+    link: Option<PathBuf>,
+}
+
+impl Site {
+    async fn of(host: &Host, tenant: &Tenant, target: &Target) -> Result<Self> {
+        let (policy, name) = (tenant.policy(), target.name.clone());
+        let project = match (target.scope, target.project_id.as_deref()) {
+            (SkillScope::Global, _) => None,
+            (SkillScope::Project, None) => {
+                return Err(Error::invalid("the scope project needs a projectId"));
+            }
+            (SkillScope::Project, project) => project,
+        };
+        if name.is_empty() {
+            return Err(Error::invalid("name must not be empty"));
+        }
+        if !is_name(&name) {
+            return Err(Code::SkillScopeInvalid
+                .because("a skill's name must match [A-Za-z0-9._-]{1,255}, and not be . or .."));
+        }
+        let Some(project) = project else {
+            policy.require(Permission::GlobalSkillInstall, "changing global skills")?;
+            let root = dirs_of(host, tenant, &target.agent).await?.global;
+            return Ok(Self {
+                place: None,
+                folder: blocking(move || policy::resolve(&root)).await?.join(name),
+                link: None,
+            });
+        };
+        let loaded_from = dirs_of(host, tenant, &target.agent).await?.project;
+        let place = project::place(host, tenant, project, None).await?;
+        blocking(move || {
+            let folder = folder::inside(&place.dir, &Path::new(PROJECT_STORE).join(&name))?;
+            // The links that we make lead into `.claude` and its like; the name must not do so too.
+            policy.check_relative_write(&Path::new(&name).join("*"))?;
+            policy.check_write_below(&place.dir)?;
+            Ok(Self {
+                place: Some(place),
+                folder,
+                link: loaded_from.map(|root| Path::new(root).join(name)),
+            })
+        })
+        .await
+    }
+
+    /// Skills in one directory share its staging area, and a project's share its list of ignored files.
+    async fn lock(&self) -> OwnedMutexGuard<()> {
+        project::lock(self.folder.parent().unwrap_or(&self.folder)).await
+    }
+
+    fn linked(&self) -> Option<(&Path, &Path)> {
+        Some((&self.place.as_ref()?.dir, self.link.as_deref()?))
+    }
+
+    /// What the device puts into a project is no part of its work, and must not make it, or a
+    /// worktree, look changed. Without a repository there is nothing to do.
+    async fn set_ignored(&self, host: &Host, (folder, link): (bool, bool), ignored: bool) {
+        let Some(top) = self.place.as_ref().map(|place| place.dir.clone()) else {
+            return;
+        };
+        let (site, git) = (self.clone(), Git::new(host, &top));
+        let paths = blocking(move || {
+            let link = site
+                .linked()
+                .filter(|_| link)
+                .map(|(top, link)| folder::inside(top, link));
+            Ok([folder.then_some(site.folder.clone()), link.transpose()?])
+        });
+        let paths = paths.await.unwrap_or_default();
+        let paths = paths
+            .iter()
+            .flatten()
+            .filter_map(|path| path.strip_prefix(&top).ok());
+        if let Err(error) = git.set_ignored(&paths.collect::<Vec<_>>(), ignored).await {
+            tracing::debug!(%error, "git was not told about a skill");
+        }
+    }
+}
+
+pub async fn install(
+    host: &Host,
+    tenant: &Tenant,
+    params: InstallParams,
+) -> Result<InstallResponse> {
+    let target = Target {
+        agent: params.agent,
+        name: params.name,
+        scope: params.scope,
+        project_id: params.project_id,
+    };
+    let site = Site::of(host, tenant, &target).await?;
+    let policy = tenant.policy();
+    source::check_allowed(&policy, &params.source)?;
+    host.agents.available(&target.agent).await?;
+    let Fetched {
+        package,
+        hash,
+        trusted,
+    } = source::fetch(tenant, params.source).await?;
+    let (about, package) = blocking(move || Ok((package.vet(&policy)?, package))).await?;
+    if !about.suits(&target.agent) {
+        let (agents, agent) = (about.compatible_agents.join(", "), &target.agent);
+        return Err(failed(format!(
+            "the skill's compatibleAgents are {agents}, not {agent}"
+        )));
+    }
+
+    let _lock = site.lock().await;
+    let folder = site.folder.clone();
+    let was_ours = host
+        .store
+        .read(move |db| db.owns_skill_folder(&folder))
+        .await?;
+    let at = site.clone();
+    let staged = blocking(move || {
+        if !was_ours {
+            folder::check_free(&at.folder)?;
+        }
+        at.linked()
+            .map(|(top, link)| folder::missing_link(top, link, &at.folder))
+            .transpose()?;
+        Staged::holding(&at.folder, &package)
+    })
+    .await?;
+    let row = SkillRow {
+        skill: Skill {
+            name: target.name,
+            agent: target.agent,
+            scope: target.scope,
+            project_id: site.place.as_ref().map(Place::project),
+            version: about.version,
+            hash,
+            compatible_agents: about.compatible_agents,
+            source_trusted: trusted,
+            installed_path: site.folder.clone(),
+            installed_at: Time::now(),
+        },
+        project_dir: site
+            .place
+            .as_ref()
+            .map(|place| place.project_dir.clone())
+            .unwrap_or_default(),
+        link: site.link.clone(),
+    };
+    let skill = row.skill.clone();
+    publish(host, site.clone(), staged, row, was_ours).await?;
+    site.set_ignored(host, (true, true), true).await;
+    Ok(InstallResponse { skill })
+}
+
+/// The folder is claimed before it appears, so that after a crash it is still known to be ours.
+async fn publish(
+    host: &Host,
+    site: Site,
+    staged: Staged,
+    row: SkillRow,
+    was_ours: bool,
+) -> Result<()> {
+    let (store, runtime) = (host.store.clone(), tokio::runtime::Handle::current());
+    // On a thread of its own, so that a request that is dropped cannot stop it halfway.
+    blocking(move || {
+        let folder = site.folder.clone();
+        if !was_ours {
+            runtime.block_on(store.write(move |tx| tx.claim_skill_folder(&folder)))?;
+        }
+        staged.swap()?;
+        let linked = site
+            .linked()
+            .map(|(top, link)| folder::link(top, link, &site.folder));
+        let saved = linked
+            .unwrap_or(Ok(()))
+            .and_then(|()| runtime.block_on(store.write(move |tx| tx.save_skill(&row))));
+        if saved.is_err() {
+            staged.swap()?;
+            if let Some((top, link)) = site.linked().filter(|_| !was_ours) {
+                folder::unlink(top, link, &site.folder)?;
+            }
+        }
+        saved
+    })
+    .await
+}
+
+pub async fn uninstall(host: &Host, tenant: &Tenant, target: Target) -> Result<UninstallResponse> {
+    let site = Site::of(host, tenant, &target).await?;
+    let _lock = site.lock().await;
+    let folder = site.folder.clone();
+    let (is_ours, users) = host
+        .store
+        .read(move |db| {
+            Ok((
+                db.owns_skill_folder(&folder)?,
+                db.skills_in_folder(&folder)?,
+            ))
+        })
+        .await?;
+    if is_ours {
+        let (own, others): (Vec<_>, Vec<_>) = users
+            .into_iter()
+            .partition(|row| row.skill.agent == target.agent);
+        let drops_folder = others.is_empty();
+        let drops_link = others.iter().all(|row| row.link != site.link);
+        remove_files(host, site.clone(), drops_folder, drops_link).await?;
+        site.set_ignored(host, (drops_folder, drops_link), false)
+            .await;
+        host.store
+            .write(move |tx| {
+                if drops_folder {
+                    tx.release_skill_folders(&site.folder)?;
+                }
+                own.iter().try_for_each(|row| tx.delete_skill(row))
+            })
+            .await?;
+    }
+    Ok(UninstallResponse {
+        agent: target.agent,
+        name: target.name,
+        scope: target.scope,
+        uninstalled: true,
+    })
+}
+
+async fn remove_files(host: &Host, site: Site, folder: bool, links: bool) -> Result<()> {
+    let mut tops = Vec::new();
+    if let Some(place) = site.place.as_ref().filter(|_| links) {
+        let worktrees = worktree::rows(host, &place.project_dir).await?;
+        tops.extend(
+            worktrees
+                .into_iter()
+                .map(|row| row.path)
+                .chain([place.dir.clone()]),
+        );
+    }
+    blocking(move || {
+        if let Some(link) = &site.link {
+            tops.iter()
+                .try_for_each(|top| folder::unlink(top, link, &site.folder))?;
+        }
+        if folder && folder::is_there(&site.folder) {
+            // It vanishes at once, and is taken apart out of sight.
+            Staged::empty(&site.folder)?.swap()?;
+        }
+        Ok(())
+    })
+    .await
+}

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use tokio::sync::watch;
 
 use crate::config::{Config, TenantLimits};
 use crate::protocol::owner::RunningTurn;
@@ -15,8 +16,16 @@ pub struct Load {
     pub queued: usize,
 }
 
+#[derive(Clone, Copy)]
+pub struct Quota {
+    pub used: usize,
+    pub limit: usize,
+}
+
 #[derive(Default)]
 pub struct Board {
+    /// Wakes the work that waits for room under a quota.
+    pub freed: watch::Sender<()>,
     loads: Mutex<HashMap<TenantName, Load>>,
     running: Mutex<HashMap<SessionId, RunningTurn>>,
 }
@@ -27,6 +36,13 @@ impl Board {
         let mut turns: Vec<_> = self.running.lock().values().cloned().collect();
         turns.sort_by_key(|turn| turn.started_at);
         turns
+    }
+
+    /// The tenant's running turns, and the device's.
+    pub fn count_running(&self, tenant: &TenantName) -> (usize, usize) {
+        let loads = self.loads.lock();
+        let own = loads.get(tenant).map_or(0, |load| load.running);
+        (own, loads.values().map(|load| load.running).sum())
     }
 
     pub fn seat(self: &Arc<Self>, tenant: TenantName, session: SessionId) -> Seat {
@@ -77,6 +93,9 @@ impl Seat {
             let total = loads.entry(self.tenant.clone()).or_default();
             total.running = total.running + load.running - self.load.running;
             total.queued = total.queued + load.queued - self.load.queued;
+            if load.running < self.load.running || load.queued < self.load.queued {
+                self.board.freed.send_replace(());
+            }
             self.load = load;
         }
     }

@@ -164,6 +164,7 @@ impl Session {
     /// Returns when the session's processes are gone. It may be repeated.
     pub async fn terminate(&self, clean_worktree: bool) -> Result<TerminateResponse> {
         self.ask(Message::Terminate).await?;
+        self.sessions.board.freed.send_replace(());
         let mut cleaned_worktree_id = None;
         if let Some(worktree) = self.record.worktree.clone().filter(|_| clean_worktree) {
             let (host, id) = (self.host(), worktree.clone());

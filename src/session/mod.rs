@@ -23,9 +23,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 use tokio_util::task::TaskTracker;
 
+pub use board::Quota;
 pub use forms::Asking;
 pub use handle::{Session, TurnEnd};
 
@@ -34,7 +35,7 @@ use crate::protocol::owner::{self, RunningTurn};
 use crate::protocol::session::{CreateParams, Descriptor, Role, Status};
 use crate::protocol::{AgentId, Code, Error, Result, SessionId, Time, fit, params};
 pub use crate::store::{Audience, Purpose, SessionFilter};
-use crate::store::{LogId, LogKind, SessionRecord};
+use crate::store::{LogId, LogKind, SessionRecord, Tx};
 use crate::tenant::Tenant;
 use crate::workspace::project;
 
@@ -83,6 +84,21 @@ impl Sessions {
         purpose: Purpose,
         receipt: &Receipt,
     ) -> Result<Session> {
+        let receipt = receipt.clone();
+        let save = move |tx: &Tx, _, descriptor: &Descriptor| receipt.save(tx, descriptor);
+        self.create_as(SessionId::mint(), tenant, params, purpose, save)
+            .await
+    }
+
+    /// Creates a session with a given id. `also` runs in the transaction that stores it.
+    pub async fn create_as(
+        &self,
+        id: SessionId,
+        tenant: &Arc<Tenant>,
+        params: CreateParams,
+        purpose: Purpose,
+        also: impl FnOnce(&Tx, LogId, &Descriptor) -> Result<()> + Send + 'static,
+    ) -> Result<Session> {
         let host = &self.host;
         params::check_id(
             "clientTag",
@@ -102,7 +118,7 @@ impl Sessions {
         let system: Vec<_> = system.into_iter().map(|item| item.content).collect();
         let now = Time::now();
         let descriptor = Descriptor {
-            session_id: SessionId::mint(),
+            session_id: id,
             project: params.project.clone(),
             agent: params.agent.clone(),
             model: params.model,
@@ -119,7 +135,7 @@ impl Sessions {
             tenant.limits().max_sessions,
             host.config().max_sessions.get(),
         );
-        let (name, receipt, run) = (tenant.name.clone(), receipt.clone(), host.started_at);
+        let (name, run) = (tenant.name.clone(), host.started_at);
         let record = host.store.write(move |tx| {
             board::check_quota("max_sessions", tx.count_open_sessions(&name)?, limits)?;
             let id = descriptor.session_id.clone();
@@ -142,7 +158,7 @@ impl Sessions {
             };
             tx.insert_session(&record, &descriptor, &system.join("\n\n"), run)?;
             tx.add_context(record.log, &context)?;
-            receipt.save(tx, &descriptor)?;
+            also(tx, record.log, &descriptor)?;
             Ok(record)
         });
         let session = self.handle(record.await?);
@@ -202,6 +218,28 @@ impl Sessions {
 
     pub fn running(&self) -> Vec<RunningTurn> {
         self.board.running()
+    }
+
+    /// The tenant's `max_running_turns`, then the device's.
+    pub fn turn_quotas(&self, tenant: &Tenant) -> [Quota; 2] {
+        let used = self.board.count_running(&tenant.name);
+        let device_limit = self.host.config().max_running_turns.get();
+        [
+            (used.0, tenant.limits().max_running_turns),
+            (used.1, device_limit),
+        ]
+        .map(|(used, limit)| Quota { used, limit })
+    }
+
+    /// The most sessions that the tenant can ever have open.
+    pub fn session_limit(&self, tenant: &Tenant) -> usize {
+        let device_limit = self.host.config().max_sessions.get();
+        tenant.limits().max_sessions.min(device_limit)
+    }
+
+    /// Changes whenever a turn or a session gives its share of a quota back.
+    pub fn freed(&self) -> watch::Receiver<()> {
+        self.board.freed.subscribe()
     }
 
     /// Ends the turns that an earlier run left dispatched, and sets the accepted ones going.

@@ -34,8 +34,8 @@ pub enum Audience {
 pub struct Purpose {
     pub node: Option<NodeTag>,
     pub audience: Audience,
-    /// Its work does not outlive the daemon: the next start terminates it.
-    pub transient: bool,
+    /// A workflow or a scheduled run starts its turns and terminates it. The column is `transient`.
+    pub managed: bool,
 }
 
 /// The part of a session that never changes.
@@ -130,7 +130,7 @@ impl Db<'_> {
                     purpose: Purpose {
                         node: row.get::<_, Option<Json<_>>>(8)?.map(|json| json.0),
                         audience: row.get::<_, Word<_>>(9)?.0,
-                        transient: row.get(10)?,
+                        managed: row.get(10)?,
                     },
                 })
             },
@@ -207,15 +207,16 @@ impl Db<'_> {
         Ok((own as usize, all as usize))
     }
 
-    /// Sessions with turns to end or run, and those that must not outlive their daemon.
+    /// Sessions with turns to end or run.
     pub fn unfinished_sessions(&self) -> Result<Vec<SessionId>> {
-        self.all(
-            "SELECT id FROM sessions WHERE key IN (
-                 SELECT session FROM turns WHERE end_pos IS NULL
-                 UNION SELECT key FROM sessions WHERE transient AND ended_at IS NULL)",
-            [],
-            |row| row.get(0),
-        )
+        let sql = "SELECT id FROM sessions
+                   WHERE key IN (SELECT session FROM turns WHERE end_pos IS NULL)";
+        self.all(sql, [], |row| row.get(0))
+    }
+
+    pub fn open_managed_sessions(&self) -> Result<Vec<SessionId>> {
+        let sql = "SELECT id FROM sessions WHERE transient AND ended_at IS NULL";
+        self.all(sql, [], |row| row.get(0))
     }
 
     pub fn agents_in_use(&self) -> Result<Vec<AgentId>> {
@@ -290,7 +291,7 @@ impl Tx<'_> {
                 Word(record.verbosity),
                 described.client_tag,
                 Word(record.purpose.audience),
-                record.purpose.transient,
+                record.purpose.managed,
                 record.purpose.node.as_ref().map(Json),
                 run,
                 described.created_at

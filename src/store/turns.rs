@@ -51,6 +51,12 @@ impl Db<'_> {
         })
     }
 
+    /// None for a turn that was never accepted.
+    pub fn turn_has_ended(&self, session: LogId, turn: &TurnId) -> Result<Option<bool>> {
+        let sql = "SELECT end_pos IS NOT NULL FROM turns WHERE session = ?1 AND id = ?2";
+        self.one(sql, params![session, turn], |row| row.get(0))
+    }
+
     /// The turn's terminal event, once it has one.
     pub fn turn_ending(&self, session: LogId, turn: &TurnId) -> Result<Option<Body>> {
         let sql = "SELECT body FROM turns LEFT JOIN events ON pos = end_pos

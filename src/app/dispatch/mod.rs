@@ -94,6 +94,10 @@ impl App {
         let _recovered = self.recovered.clone().drop_guard();
         self.host.launcher.sweep_all().await;
         self.host.swept.cancel();
+        let managed = self.host.store.read(|db| db.open_managed_sessions());
+        for id in managed.await? {
+            let _ = self.sessions.get(&id).await?.terminate(false).await;
+        }
         let sessions = self.sessions.recover().await;
         let workflows = self.workflows.recover().await;
         sessions.and(workflows).and(self.schedules.recover().await)

@@ -64,9 +64,6 @@ impl Actor {
                 self.attachment = (!self.terminated).then(Attachment::now);
                 drop(reply.send(Ok(())));
             }
-            Message::Recover(reply) if self.session.record.purpose.transient => {
-                drop(reply.send(self.terminate("the daemon restarted").await));
-            }
             Message::Recover(reply) => {
                 if self.turns.is_busy() && self.session.tenant.is_active() {
                     self.journal.push(Change::Attached);

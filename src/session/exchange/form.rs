@@ -73,8 +73,8 @@ pub async fn put(session: Session, request: Request) -> Result<()> {
         Action::Timeout => format!("Nobody answered the form {title} in time."),
     };
     loop {
-        // The turns of a transient session are its workflow's or its run's to start.
-        let outcome = if blocking && !session.record.purpose.transient {
+        // The turns of a managed session are its workflow's or its run's to start.
+        let outcome = if blocking && !session.record.purpose.managed {
             let send = SendParams {
                 turn_id: Some(turn_id.clone()),
                 ..SendParams::new(session.id.clone(), text.clone())

@@ -124,7 +124,7 @@ impl Runner {
         let purpose = Purpose {
             node: None,
             audience,
-            transient: true,
+            managed: true,
         };
         let sessions = &self.schedules.sessions;
         let session = sessions

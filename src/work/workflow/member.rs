@@ -138,7 +138,7 @@ impl<'a> Member<'a> {
                 role: node.role.clone(),
             }),
             audience: self.attempt.audience,
-            transient: true,
+            managed: true,
         };
         let session = sessions
             .create(tenant, params, purpose, &Receipt::default())

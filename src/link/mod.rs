@@ -32,6 +32,11 @@ use cursors::Cursors;
 /// How often a held tenant looks whether the owner has rebound it.
 const HELD_POLL: Duration = Duration::from_secs(1);
 
+const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+/// Only a link that lasted this long resets the backoff, so that a flapping server is not hammered.
+const STABLE_AFTER: Duration = Duration::from_secs(30);
+
 pub struct Links {
     app: Arc<App>,
     running: Vec<(Link, JoinHandle<()>)>,
@@ -110,7 +115,7 @@ struct Link {
 
 impl Link {
     async fn maintain(self) {
-        let mut backoff = Backoff::default();
+        let mut backoff = Backoff::new(SHORTEST_PAUSE, LONGEST_PAUSE);
         while !self.stop.is_cancelled() {
             let (why, uptime) = match self.stop.run_until_cancelled(self.connect()).await {
                 Some(Ok((connection, socket, early))) => {
@@ -130,10 +135,12 @@ impl Link {
             }
             self.report(LinkState::Down, why.to_string());
             if why.needs_the_owner() {
-                backoff.slow_down();
+                backoff.skip_to_longest();
+            } else if uptime >= STABLE_AFTER {
+                backoff.reset();
             }
             self.stop
-                .run_until_cancelled(tokio::time::sleep(backoff.next(uptime)))
+                .run_until_cancelled(tokio::time::sleep(backoff.next()))
                 .await;
         }
         self.tenant.set_link(LinkState::Down, None);

@@ -1,34 +1,37 @@
-//! How long to wait before the next dial.
+//! Growing pauses between attempts.
 
 use std::time::Duration;
 
-const SHORTEST: Duration = Duration::from_millis(100);
-const LONGEST: Duration = Duration::from_secs(30);
-
-/// A link must stay up this long to count as mended, so that a flapping server is not hammered.
-const STABLE_AFTER: Duration = Duration::from_secs(30);
-
-pub struct Backoff(Duration);
-
-impl Default for Backoff {
-    fn default() -> Self {
-        Self(SHORTEST)
-    }
+/// Pauses that double from `shortest` to `longest`.
+#[derive(Clone, Debug)]
+pub struct Backoff {
+    shortest: Duration,
+    longest: Duration,
+    current: Duration,
 }
 
 impl Backoff {
-    /// `uptime` is how long the last link lasted. The jitter keeps a fleet from dialling as one.
-    pub fn next(&mut self, uptime: Duration) -> Duration {
-        if uptime >= STABLE_AFTER {
-            self.0 = SHORTEST;
+    pub const fn new(shortest: Duration, longest: Duration) -> Self {
+        Self {
+            shortest,
+            longest,
+            current: shortest,
         }
-        let pause = self.0.mul_f64(1.0 - fastrand::f64() / 4.0);
-        self.0 = LONGEST.min(self.0 * 2);
+    }
+
+    /// Each pause is up to a quarter shorter, at random, so that many clients do not retry as one.
+    pub fn next(&mut self) -> Duration {
+        let pause = self.current.mul_f64(1.0 - fastrand::f64() / 4.0);
+        self.current = self.longest.min(self.current.saturating_mul(2));
         pause
     }
 
-    pub fn slow_down(&mut self) {
-        self.0 = LONGEST;
+    pub fn reset(&mut self) {
+        self.current = self.shortest;
+    }
+
+    pub fn skip_to_longest(&mut self) {
+        self.current = self.longest;
     }
 }
 
@@ -37,13 +40,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn it_doubles_up_to_the_cap_and_only_a_stable_link_resets_it() {
-        let mut backoff = Backoff::default();
-        let brief = STABLE_AFTER - Duration::from_secs(1);
+    fn it_doubles_up_to_the_longest_pause_until_it_is_reset() {
+        let (shortest, longest) = (Duration::from_millis(100), Duration::from_secs(30));
+        let mut backoff = Backoff::new(shortest, longest);
         for attempt in 0..12 {
-            let ceiling = LONGEST.min(SHORTEST * 2u32.pow(attempt));
-            assert!((ceiling * 3 / 4..=ceiling).contains(&backoff.next(brief)));
+            let ceiling = longest.min(shortest * 2u32.pow(attempt));
+            assert!((ceiling * 3 / 4..=ceiling).contains(&backoff.next()));
         }
-        assert!(backoff.next(STABLE_AFTER) <= SHORTEST);
+        backoff.reset();
+        assert!(backoff.next() <= shortest);
     }
 }

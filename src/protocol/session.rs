@@ -238,7 +238,7 @@ pub struct CompressResponse {
     pub compaction: Compaction,
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Compaction {
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -1,24 +1,25 @@
 //! Work that lives only in the CLI's process, and would be lost if that were evicted.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::protocol::stream::Source;
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Background {
-    tasks: HashSet<String>,
+    tasks: BTreeSet<String>,
     /// A task has ended, and the CLI will start a turn to tell the model.
     has_news: bool,
-    jobs: HashMap<String, Job>,
+    jobs: BTreeMap<String, Job>,
     /// There is one wake-up at most: a new one replaces it.
     has_wakeup: bool,
     /// Calls that change a timer and have no result yet.
-    calls: HashMap<String, TimerTool>,
+    calls: BTreeMap<String, TimerTool>,
 }
 
+#[derive(Serialize, Deserialize)]
 enum TimerTool {
     CreateJob,
     DeleteJob,
@@ -26,7 +27,7 @@ enum TimerTool {
 }
 
 /// What the timer tools return. Times are Unix milliseconds.
-#[derive(Default, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Job {
     id: String,

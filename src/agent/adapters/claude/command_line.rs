@@ -1,5 +1,6 @@
 //! How Claude Code is started for a session.
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::agent::{Access, Launch};
@@ -57,6 +58,7 @@ pub fn for_session(program: Spec, launch: &Launch, native_id: &str) -> Spec {
 }
 
 /// The only tools that a session may use, if it is limited.
+#[derive(Default, Serialize, Deserialize)]
 pub struct Tools(Option<Vec<String>>);
 
 impl Tools {

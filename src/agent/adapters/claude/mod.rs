@@ -9,6 +9,9 @@ use futures_util::future::BoxFuture;
 use serde::Deserialize;
 use serde_json::json;
 
+pub use driver::ClaudeDriver;
+
+use crate::agent::driver::drive;
 use crate::agent::{AgentError, Launch, Port, Probe, Runtime, SkillDirs, Traits, probe};
 use crate::config::AgentConfig;
 use crate::protocol::discovery::{Capabilities, Model};
@@ -131,8 +134,13 @@ impl Runtime for Claude {
 
     fn converse(&self, launch: Launch, port: Port) -> BoxFuture<'_, Result<(), AgentError>> {
         Box::pin(async move {
-            let driver = driver::Driver::start(launch.program(&self.config), &launch)?;
-            driver.run(port).await
+            let fresh_id = || uuid::Uuid::new_v4().to_string();
+            let native_id = launch.resume.clone().unwrap_or_else(fresh_id);
+            let program = launch.program(&self.config);
+            let program = command_line::for_session(program, &launch, &native_id);
+            let child = launch.scope.spawn(&program)?;
+            let (driver, effects) = ClaudeDriver::start(&launch, &program, native_id);
+            drive(driver, effects, child, port).await
         })
     }
 }

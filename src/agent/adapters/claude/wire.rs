@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::agent::{Effect, InputId, Question, ToolRequest};
+use crate::agent::{AskId, Decision, Effect, InputId, Question, ToolRequest};
 use crate::protocol::stream::Usage;
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
@@ -229,6 +229,16 @@ pub fn control_reply(id: &str, outcome: Result<Value, &str>) -> String {
         Err(error) => json!({"subtype": "error", "request_id": id, "error": error}),
     };
     json!({"type": "control_response", "response": response}).to_string()
+}
+
+/// The answer to `can_use_tool`.
+pub fn verdict(ask: &AskId, decision: Decision) -> String {
+    let response = match decision {
+        Decision::Allow => json!({"behavior": "allow"}),
+        Decision::Modify(input) => json!({"behavior": "allow", "updatedInput": input}),
+        Decision::Refuse { reason } => json!({"behavior": "deny", "message": reason}),
+    };
+    control_reply(ask, Ok(response))
 }
 
 /// With `literal`, a leading `/` runs no command and an `@path` inlines no file.

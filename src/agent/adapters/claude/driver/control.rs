@@ -1,12 +1,14 @@
 //! Control requests: ours to the CLI, and its own for approvals and questions.
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::Driver;
+use super::{ClaudeDriver, Out};
 use crate::agent::adapters::claude::wire::{self, ControlResponse, Message};
 use crate::agent::{AgentError, AskId, Decision, Event, InputId, Prompt, TurnOutcome};
 use crate::protocol::discovery::DEFAULT_MODEL;
 
+#[derive(Serialize, Deserialize)]
 pub(super) enum Purpose {
     Initialize,
     /// These three prepare the prompt with this id.
@@ -17,42 +19,42 @@ pub(super) enum Purpose {
     Interrupt,
 }
 
-impl Driver {
-    pub(super) fn request(&mut self, purpose: Purpose, request: &Value) {
-        let id = uuid::Uuid::new_v4().to_string();
-        self.child.write_line(wire::control(&id, request));
+impl ClaudeDriver {
+    pub(super) fn request(&mut self, purpose: Purpose, request: &Value, out: &mut Out) {
+        let id = self.next_id();
+        out.write(wire::control(&id, request));
         self.requests.insert(id, purpose);
     }
 
     /// Takes the next step towards submitting a prompt.
-    pub(super) fn prepare(&mut self, mut prompt: Prompt) {
+    pub(super) fn prepare(&mut self, mut prompt: Prompt, out: &mut Out) {
         let id = prompt.id.clone();
         if std::mem::take(&mut prompt.reload_skills) {
             let reload = json!({"subtype": "reload_skills"});
-            self.request(Purpose::ReloadSkills(id), &reload);
+            self.request(Purpose::ReloadSkills(id), &reload, out);
         } else if self.model.as_ref() == Some(&prompt.model) {
-            return self.submit(id, &prompt.text);
+            return self.submit(id, &prompt.text, out);
         } else if prompt.model == DEFAULT_MODEL {
             // To `set_model`, `default` means the vendor's choice, not the owner's.
             let read = json!({"subtype": "get_settings"});
-            self.request(Purpose::FindDefaultModel(id), &read);
+            self.request(Purpose::FindDefaultModel(id), &read, out);
         } else {
-            self.set_model(id, &prompt.model);
+            self.set_model(id, &prompt.model, out);
         }
         self.preparing = Some(prompt);
     }
 
-    fn set_model(&mut self, prompt: InputId, model: &str) {
+    fn set_model(&mut self, prompt: InputId, model: &str, out: &mut Out) {
         self.model = None;
         let switch = json!({"subtype": "set_model", "model": model});
-        self.request(Purpose::SetModel(prompt), &switch);
+        self.request(Purpose::SetModel(prompt), &switch, out);
     }
 
     /// Without `cancel_queued`, queued input would start a turn of its own.
-    pub(super) fn interrupt(&mut self) {
+    pub(super) fn interrupt(&mut self, out: &mut Out) {
         if self.turn.is_some() || !self.queued.is_empty() {
             let stop = json!({"subtype": "interrupt", "cancel_queued": true});
-            self.request(Purpose::Interrupt, &stop);
+            self.request(Purpose::Interrupt, &stop, out);
         }
     }
 
@@ -62,24 +64,30 @@ impl Driver {
     }
 
     /// Without `detail`, this would make dozens of token-count requests.
-    pub(super) fn measure_context(&mut self) {
+    pub(super) fn measure_context(&mut self, out: &mut Out) {
         let measure = json!({"subtype": "get_context_usage", "detail": "summary"});
-        self.request(Purpose::ContextUse, &measure);
+        self.request(Purpose::ContextUse, &measure, out);
     }
 
-    pub(super) fn control_response(&mut self, reply: ControlResponse) -> Result<(), AgentError> {
+    pub(super) fn control_response(
+        &mut self,
+        reply: ControlResponse,
+        out: &mut Out,
+    ) -> Result<(), AgentError> {
         match (self.requests.remove(&reply.request_id), reply.error) {
             (Some(Purpose::Initialize), Some(error)) => return Err(AgentError::Other(error)),
-            (Some(Purpose::Initialize), None) => self.emit(Event::Ready {
-                native_id: Some(self.native_id.clone()),
-            }),
-            (Some(Purpose::ContextUse), None) => self.emit(Event::ContextUse {
+            (Some(Purpose::Initialize), None) => {
+                self.is_ready = true;
+                let native_id = Some(self.native_id.clone());
+                out.emit(Event::Ready { native_id });
+            }
+            (Some(Purpose::ContextUse), None) => out.emit(Event::ContextUse {
                 used: reply.response["totalTokens"].as_u64(),
                 window: reply.response["maxTokens"].as_u64(),
             }),
             (Some(Purpose::ReloadSkills(id)), _) => {
                 if let Some(prompt) = self.preparing.take_if(|prompt| prompt.id == id) {
-                    self.prepare(prompt);
+                    self.prepare(prompt, out);
                 }
             }
             (Some(Purpose::FindDefaultModel(id)), _)
@@ -90,17 +98,21 @@ impl Driver {
             {
                 let variable = self.model_variable.clone();
                 let setting = reply.response["effective"]["model"].as_str();
-                self.set_model(id, variable.as_deref().or(setting).unwrap_or(DEFAULT_MODEL));
+                self.set_model(
+                    id,
+                    variable.as_deref().or(setting).unwrap_or(DEFAULT_MODEL),
+                    out,
+                );
             }
             (Some(Purpose::SetModel(id)), error) => {
                 match (self.preparing.take_if(|prompt| prompt.id == id), error) {
                     (Some(prompt), Some(error)) => {
                         let why = format!("cannot switch to the model {}: {error}", prompt.model);
-                        self.give_up(id, TurnOutcome::Failed(why));
+                        self.give_up(id, TurnOutcome::Failed(why), out);
                     }
                     (Some(prompt), None) => {
                         self.model = Some(prompt.model.clone());
-                        self.prepare(prompt);
+                        self.prepare(prompt, out);
                     }
                     (None, _) => {}
                 }
@@ -110,37 +122,27 @@ impl Driver {
         Ok(())
     }
 
-    pub(super) fn control_request(&mut self, message: Message<'_>) {
+    pub(super) fn control_request(&mut self, message: Message<'_>, out: &mut Out) {
         let Some((ask, request)) = message.request_id.map(AskId::from).zip(message.request) else {
             return;
         };
         if request.subtype != "can_use_tool" {
             let refusal = wire::control_reply(&ask, Err("phonond does not support this request"));
-            self.child.write_line(refusal);
+            out.write(refusal);
         } else if self.tools.exclude(&request.tool_name) {
             let reason = "This tool is not among the session's allowed tools.".into();
-            self.decide(&ask, Decision::Refuse { reason });
+            out.write(wire::verdict(&ask, Decision::Refuse { reason }));
         } else if request.tool_name == "AskUserQuestion" {
             let questions = wire::questions(&request.input);
             self.questions.insert(ask.clone(), request.input);
-            self.emit(Event::Questions(ask, questions));
+            out.emit(Event::Questions(ask, questions));
         } else {
-            self.emit(Event::Ask(ask, Box::new(request.into_tool_request())));
+            out.emit(Event::Ask(ask, Box::new(request.into_tool_request())));
         }
     }
 
-    pub(super) fn decide(&self, ask: &AskId, decision: Decision) {
-        let response = match decision {
-            Decision::Allow => json!({"behavior": "allow"}),
-            Decision::Modify(input) => json!({"behavior": "allow", "updatedInput": input}),
-            Decision::Refuse { reason } => json!({"behavior": "deny", "message": reason}),
-        };
-        self.child
-            .write_line(wire::control_reply(ask, Ok(response)));
-    }
-
     /// The answers travel in the tool's own input, keyed by their questions.
-    pub(super) fn answer(&mut self, ask: &AskId, answers: Option<Vec<Vec<String>>>) {
+    pub(super) fn answer(&mut self, ask: &AskId, answers: Option<Vec<Vec<String>>>, out: &mut Out) {
         let decision = match self.questions.remove(ask).zip(answers) {
             Some((mut input @ Value::Object(_), answers)) => {
                 let questions = wire::questions(&input).into_iter();
@@ -153,6 +155,6 @@ impl Driver {
                 reason: "The user did not answer.".into(),
             },
         };
-        self.decide(ask, decision);
+        out.write(wire::verdict(ask, decision));
     }
 }

@@ -1,18 +1,20 @@
 //! Text, thinking and tool calls.
 
-use super::{Driver, Turn};
+use serde::{Deserialize, Serialize};
+
+use super::{ClaudeDriver, Out, Turn};
 use crate::agent::Event;
 use crate::agent::adapters::claude::wire::{self, Block, Kind, Message};
 
 /// The ids of the messages that last had deltas. Those come again as a whole.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Streamed {
     text: Option<String>,
     thinking: Option<String>,
 }
 
-impl Driver {
-    pub(super) fn stream_event(&mut self, message: Message<'_>) {
+impl ClaudeDriver {
+    pub(super) fn stream_event(&mut self, message: Message<'_>, out: &mut Out) {
         if !self.is_replying() || message.parent_tool_use_id.is_some() {
             return;
         }
@@ -20,22 +22,22 @@ impl Driver {
         let delta = message.event.unwrap_or_default().delta;
         if message.abandoned_blocks.is_some() && self.streamed.text == id {
             self.streamed.text = None;
-            self.emit(Event::Retract);
+            out.emit(Event::Retract);
         } else if let Some(text) = delta.text {
             if self.streamed.text != id {
                 self.streamed.text = id;
-                self.emit(Event::MessageStart);
+                out.emit(Event::MessageStart);
             }
-            self.emit(Event::Text(text));
+            out.emit(Event::Text(text));
         } else if let Some(text) = delta.thinking {
             self.streamed.thinking = id;
-            self.emit(Event::Thinking(text));
+            out.emit(Event::Thinking(text));
         } else {
-            self.emit(Event::Progress);
+            out.emit(Event::Progress);
         }
     }
 
-    pub(super) fn whole_message(&mut self, message: Message<'_>) {
+    pub(super) fn whole_message(&mut self, message: Message<'_>, out: &mut Out) {
         let wire::Content { id, content } = message.message.unwrap_or_default();
         let id = Some(id.unwrap_or_default());
         match &mut self.turn {
@@ -56,16 +58,16 @@ impl Driver {
         for block in wire::blocks(content) {
             match block {
                 Block::Text { text } if is_reply && self.streamed.text != id => {
-                    self.events.extend([Event::MessageStart, Event::Text(text)]);
+                    out.events.extend([Event::MessageStart, Event::Text(text)]);
                 }
                 Block::Thinking { thinking } if is_reply && self.streamed.thinking != id => {
-                    self.emit(Event::Thinking(thinking));
+                    out.emit(Event::Thinking(thinking));
                 }
                 Block::Text { .. } | Block::Thinking { .. } => {}
                 Block::ToolUse { id, name, input } => {
                     self.background.tool_called(&id, &name);
                     let args = input;
-                    self.emit(Event::ToolCall { id, name, args });
+                    out.emit(Event::ToolCall { id, name, args });
                 }
                 Block::ToolResult {
                     tool_use_id: id,
@@ -74,7 +76,7 @@ impl Driver {
                 } => {
                     self.background.tool_returned(&id, message.tool_use_result);
                     let ok = is_error != Some(true);
-                    self.emit(Event::ToolResult { id, ok, output });
+                    out.emit(Event::ToolResult { id, ok, output });
                 }
             }
         }

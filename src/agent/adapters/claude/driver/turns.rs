@@ -1,6 +1,8 @@
 //! Where turns begin and end. Inputs are matched to them by id, never by counting.
 
-use super::Driver;
+use serde::{Deserialize, Serialize};
+
+use super::{ClaudeDriver, Out};
 use crate::agent::adapters::claude::wire::Message;
 use crate::agent::{Event, InputId, TurnOutcome};
 use crate::protocol::session::Compaction;
@@ -9,6 +11,7 @@ use crate::protocol::stream::{Source, Usage};
 /// The CLI would retry a bad key for three minutes. Its first retry may refresh a login.
 const MAX_REJECTED_ATTEMPTS: u32 = 2;
 
+#[derive(Serialize, Deserialize)]
 pub(super) enum Input {
     Text(InputId),
     Compact(InputId),
@@ -21,6 +24,7 @@ impl Input {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub(super) enum Turn {
     Reply {
         /// None for a turn that the CLI began by itself.
@@ -34,7 +38,7 @@ pub(super) enum Turn {
     },
 }
 
-impl Driver {
+impl ClaudeDriver {
     pub(super) fn is_replying(&self) -> bool {
         matches!(self.turn, Some(Turn::Reply { .. }))
     }
@@ -45,8 +49,8 @@ impl Driver {
     }
 
     /// Ends an input that never started. It was the open turn, unless something is ahead of it.
-    pub(super) fn give_up(&mut self, input: InputId, outcome: TurnOutcome) {
-        self.emit(if self.has_turn() {
+    pub(super) fn give_up(&mut self, input: InputId, outcome: TurnOutcome, out: &mut Out) {
+        out.emit(if self.has_turn() {
             Event::Declined(input)
         } else {
             let usage = None;
@@ -54,18 +58,18 @@ impl Driver {
         });
     }
 
-    pub(super) fn lifecycle(&mut self, message: &Message<'_>) {
+    pub(super) fn lifecycle(&mut self, message: &Message<'_>, out: &mut Out) {
         let id = message.command_uuid.as_ref();
         let ours = self.queued.iter().position(|input| Some(input.id()) == id);
         match (message.state.as_deref(), ours, &message.wakeup_source) {
             (Some("started"), Some(at), _) => {
                 let input = self.queued.remove(at);
-                self.start_input(input);
+                self.start_input(input, out);
             }
             (Some("started"), None, Some(timer)) => {
                 let now = jiff::Timestamp::now().as_duration().as_secs_f64() * 1000.0;
                 let source = self.background.timer_fired(timer, now);
-                self.start_unsolicited(source);
+                self.start_unsolicited(source, out);
             }
             // An interrupt cancels oldest first, but a turn must end after those that followed it.
             (Some("cancelled"), Some(at), _) => {
@@ -76,9 +80,9 @@ impl Driver {
                 };
                 for at in (at..end).rev() {
                     match self.queued.remove(at) {
-                        Input::Text(id) => self.give_up(id, TurnOutcome::Interrupted),
+                        Input::Text(id) => self.give_up(id, TurnOutcome::Interrupted, out),
                         Input::Compact(_) => {
-                            self.emit(Event::Compacted(Err("it was interrupted".into())));
+                            out.emit(Event::Compacted(Err("it was interrupted".into())));
                         }
                     }
                 }
@@ -87,15 +91,15 @@ impl Driver {
         }
     }
 
-    fn start_input(&mut self, input: Input) {
+    fn start_input(&mut self, input: Input, out: &mut Out) {
         match input {
-            Input::Text(id) if self.is_replying() => self.emit(Event::Joined(id)),
+            Input::Text(id) if self.is_replying() => out.emit(Event::Joined(id)),
             Input::Text(id) => {
                 self.turn = Some(Turn::Reply {
                     prompt: Some(id.clone()),
                     failure: None,
                 });
-                self.emit(Event::Taken(id));
+                out.emit(Event::Taken(id));
             }
             Input::Compact(input) => {
                 let result = None;
@@ -104,22 +108,22 @@ impl Driver {
         }
     }
 
-    fn start_unsolicited(&mut self, source: Source) {
+    fn start_unsolicited(&mut self, source: Source, out: &mut Out) {
         if self.turn.is_none() {
             self.turn = Some(Turn::Reply {
                 prompt: None,
                 failure: None,
             });
-            self.emit(Event::Unsolicited(source));
+            out.emit(Event::Unsolicited(source));
         }
     }
 
-    pub(super) fn system(&mut self, message: Message<'_>) {
+    pub(super) fn system(&mut self, message: Message<'_>, out: &mut Out) {
         let task = message.task_id.as_deref().unwrap_or_default();
         match message.subtype.as_deref().unwrap_or_default() {
             // Every turn opens with this. If no input or timer began it, a background task did.
             "init" => {
-                self.start_unsolicited(Source::Background);
+                self.start_unsolicited(Source::Background, out);
                 self.background.model_asked();
             }
             "status" if message.status == "requesting" => self.background.model_asked(),
@@ -135,15 +139,15 @@ impl Driver {
                 };
                 match &mut self.turn {
                     Some(Turn::Compaction { result, .. }) => *result = Some(compaction),
-                    _ => self.emit(Event::Compacted(Ok(compaction))),
+                    _ => out.emit(Event::Compacted(Ok(compaction))),
                 }
             }
-            "api_retry" if message.parent_tool_use_id.is_none() => self.retry(&message),
-            _ => self.emit(Event::Progress),
+            "api_retry" if message.parent_tool_use_id.is_none() => self.retry(&message, out),
+            _ => out.emit(Event::Progress),
         }
     }
 
-    fn retry(&mut self, message: &Message<'_>) {
+    fn retry(&mut self, message: &Message<'_>, out: &mut Out) {
         let Some(Turn::Reply { failure, .. }) = &mut self.turn else {
             return;
         };
@@ -151,9 +155,9 @@ impl Driver {
             (Some(401), Some(MAX_REJECTED_ATTEMPTS..)) if failure.is_none() => {
                 let why = "the provider rejected Claude Code's login or API key (HTTP 401)";
                 *failure = Some(why.into());
-                self.interrupt();
+                self.interrupt(out);
             }
-            (Some(status), Some(1)) if status != 401 => self.emit(Event::Notice(format!(
+            (Some(status), Some(1)) if status != 401 => out.emit(Event::Notice(format!(
                 "Claude Code is retrying its model request after HTTP {status}"
             ))),
             _ => {}
@@ -161,7 +165,7 @@ impl Driver {
     }
 
     /// A result ends a turn only if it names its input: a stray one ends nothing.
-    pub(super) fn result(&mut self, message: &Message<'_>) {
+    pub(super) fn result(&mut self, message: &Message<'_>, out: &mut Out) {
         let answers = |id: &InputId| {
             message
                 .user_message_uuids
@@ -171,7 +175,7 @@ impl Driver {
         };
         while let Some(at) = self.queued.iter().position(|input| answers(input.id())) {
             let input = self.queued.remove(at);
-            self.start_input(input);
+            self.start_input(input, out);
         }
         let ended = self.turn.take_if(|turn| match turn {
             Turn::Reply { prompt, .. } => prompt.as_ref().is_none_or(answers),
@@ -187,14 +191,14 @@ impl Driver {
                     _ => TurnOutcome::Completed,
                 };
                 let usage = message.usage.as_ref().map(Usage::from);
-                self.emit(Event::TurnEnded { outcome, usage });
+                out.emit(Event::TurnEnded { outcome, usage });
             }
             Some(Turn::Compaction { result, .. }) => {
                 let said = message.result.clone().filter(|text| !text.is_empty());
                 let why_not = said.unwrap_or_else(|| "there is nothing to compact".into());
-                self.emit(Event::Compacted(result.ok_or(why_not)));
+                out.emit(Event::Compacted(result.ok_or(why_not)));
             }
         }
-        self.measure_context();
+        self.measure_context(out);
     }
 }

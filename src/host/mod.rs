@@ -1,7 +1,6 @@
 //! What every part of a running daemon shares.
 
 mod activity;
-mod receipt;
 
 use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
@@ -13,14 +12,15 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 pub use activity::Activity;
-pub use receipt::Receipt;
 
 use crate::agent::Agents;
 use crate::config::Config;
 use crate::protocol::{Error, Result, Time};
+pub use crate::store::Receipt;
 use crate::store::{OpenError, Store};
 use crate::sys::process::Launcher;
 use crate::tenant::Tenants;
+use crate::workspace::Workspace;
 
 type Observer = Box<dyn Fn(&Activity) + Send + Sync>;
 
@@ -30,7 +30,8 @@ pub type ReloadRequest = oneshot::Sender<Result<Vec<String>>>;
 pub struct Host {
     pub store: Store,
     pub tenants: Tenants,
-    pub agents: Agents,
+    pub agents: Arc<Agents>,
+    pub workspace: Workspace,
     pub launcher: Launcher,
     pub started_at: Time,
     /// Cancelled once what earlier runs left behind has been stopped. Nothing is launched before.
@@ -58,9 +59,17 @@ impl Host {
         let instance = hmac::sign(&key, directory.as_os_str().as_bytes());
         let launcher = Launcher::new(&hex::encode(&instance.as_ref()[..12]));
         let swept = CancellationToken::new();
+        let agents = Arc::new(Agents::new(launcher.clone(), swept.clone()));
         Ok(Self {
             tenants: Tenants::new(store.clone(), &config),
-            agents: Agents::new(launcher.clone(), swept.clone()),
+            workspace: Workspace::new(
+                store.clone(),
+                Arc::clone(&agents),
+                launcher.clone(),
+                swept.clone(),
+                derive_key(&key, "variables"),
+            ),
+            agents,
             store,
             launcher,
             started_at: Time::now(),
@@ -94,9 +103,7 @@ impl Host {
 
     /// A secret for one purpose, the same for the life of the data directory.
     pub fn derive_key(&self, purpose: &str) -> [u8; 32] {
-        let mut key = [0; 32];
-        key.copy_from_slice(hmac::sign(&self.key, purpose.as_bytes()).as_ref());
-        key
+        derive_key(&self.key, purpose)
     }
 
     /// `observer` is called by whoever reports, so it must be quick.
@@ -110,4 +117,10 @@ impl Host {
             .iter()
             .for_each(|observer| observer(activity));
     }
+}
+
+fn derive_key(root: &hmac::Key, purpose: &str) -> [u8; 32] {
+    let mut key = [0; 32];
+    key.copy_from_slice(hmac::sign(root, purpose.as_bytes()).as_ref());
+    key
 }

@@ -80,7 +80,7 @@ pub async fn projects(
         .chain([host.tenants.local()]);
     let tenant = tenants.find(|tenant| tenant.name == name);
     let tenant = tenant.ok_or_else(|| HttpError::not_found(format!("tenant {name}")))?;
-    Ok(Json(crate::workspace::project::list(host, &tenant).await?))
+    Ok(Json(host.workspace.projects(&tenant.caller()).await?))
 }
 
 pub async fn reload(State(api): State<Api>) -> Reply<Reloaded> {

@@ -310,6 +310,9 @@ pub struct TerminateResponse {
     pub status: Status,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cleaned_worktree_id: Option<WorktreeId>,
+    /// Our extension: why `cleanWorktree` left the worktree.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worktree_kept_reason: Option<String>,
 }
 
 #[derive(Deserialize)]

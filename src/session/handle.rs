@@ -15,7 +15,6 @@ use crate::protocol::stream::{Body, TurnStatus, Usage};
 use crate::protocol::{Code, Error, Result, SessionId, TurnId, fit, params};
 use crate::store::{LogId, SessionRecord, TurnRecord, TurnRequest};
 use crate::tenant::Tenant;
-use crate::workspace::project;
 
 #[derive(Clone)]
 pub struct Session {
@@ -165,20 +164,19 @@ impl Session {
     pub async fn terminate(&self, clean_worktree: bool) -> Result<TerminateResponse> {
         self.ask(Message::Terminate).await?;
         self.sessions.board.freed.send_replace(());
-        let mut cleaned_worktree_id = None;
+        let (mut cleaned_worktree_id, mut worktree_kept_reason) = (None, None);
         if let Some(worktree) = self.record.worktree.clone().filter(|_| clean_worktree) {
-            let (host, id) = (self.host(), worktree.clone());
-            let is_ours_alone = host.store.read(move |db| db.sessions_ever_in(&id)).await? == 1;
-            if is_ours_alone
-                && project::remove_worktree_if_clean(host, &self.tenant, &worktree).await?
-            {
-                cleaned_worktree_id = Some(worktree);
+            let (workspace, caller) = (&self.host().workspace, self.tenant.caller());
+            match workspace.clean_worktree(&caller, &worktree).await {
+                Ok(()) => cleaned_worktree_id = Some(worktree),
+                Err(error) => worktree_kept_reason = Some(error.message),
             }
         }
         Ok(TerminateResponse {
             session_id: self.id.clone(),
             status: Status::Terminated,
             cleaned_worktree_id,
+            worktree_kept_reason,
         })
     }
 

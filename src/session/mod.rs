@@ -37,7 +37,6 @@ use crate::protocol::{AgentId, Code, Error, Result, SessionId, Time, fit, params
 pub use crate::store::{Audience, Purpose, SessionFilter};
 use crate::store::{LogId, LogKind, SessionRecord, Tx};
 use crate::tenant::Tenant;
-use crate::workspace::project;
 
 const LONGEST_WAIT_FOR_AGENT: Duration = Duration::from_mins(10);
 
@@ -105,8 +104,14 @@ impl Sessions {
             params.client_tag.as_deref().unwrap_or_default(),
         )?;
         tenant.policy().check_agent(&params.agent)?;
-        let place =
-            project::place(host, tenant, &params.project, params.worktree_id.as_ref()).await?;
+        let place = host
+            .workspace
+            .workdir(
+                &tenant.caller(),
+                &params.project,
+                params.worktree_id.as_ref(),
+            )
+            .await?;
         prepare::working_directory(&place.dir, &params.agent_config).await?;
         let agent = host.agents.available(&params.agent).await?;
         agent.check_model(&params.model)?;

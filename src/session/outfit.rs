@@ -7,8 +7,7 @@ use crate::host::Host;
 use crate::protocol::Result;
 use crate::protocol::session::SkillRef;
 use crate::tenant::Tenant;
-use crate::workspace::project::{Place, variables};
-use crate::workspace::skill;
+use crate::workspace::{Workdir, skill_name};
 
 pub struct Outfit {
     pub env: BTreeMap<String, String>,
@@ -23,13 +22,19 @@ pub async fn gather(
     host: &Host,
     tenant: &Tenant,
     agent: &Agent,
-    place: &Place,
+    place: &Workdir,
     skills: &[SkillRef],
 ) -> Result<Outfit> {
-    let briefing = skill::brief(host, tenant, agent, place, skills).await?;
-    let names: Vec<_> = skills.iter().map(skill::name_of).collect();
+    let briefing = host
+        .workspace
+        .skill_briefing(&tenant.caller(), agent, place, skills)
+        .await?;
+    let names: Vec<_> = skills.iter().map(skill_name).collect();
     Ok(Outfit {
-        env: variables::for_turn(host, tenant, &agent.descriptor.agent_id, place, &names).await?,
+        env: host
+            .workspace
+            .variables_for_turn(&tenant.caller(), &agent.descriptor.agent_id, place, &names)
+            .await?,
         preamble: briefing.text,
         skills_revision: briefing.revision,
     })

@@ -11,7 +11,6 @@ use crate::protocol::session::{AgentOptions, ContextItem};
 use crate::protocol::{Code, Error, Result, TurnId};
 use crate::store::{ConversationRecord, TurnRequest};
 use crate::sys::rpc;
-use crate::workspace::project;
 
 pub struct Prepared {
     pub setup: Setup,
@@ -89,7 +88,10 @@ pub async fn set_up(session: &Session, request: &TurnRequest) -> Result<(Setup, 
     let (host, tenant, record) = (session.host(), &session.tenant, &session.record);
     let policy = tenant.policy();
     policy.check_agent(&record.agent)?;
-    let place = project::place(host, tenant, &record.project, record.worktree.as_ref()).await?;
+    let place = host
+        .workspace
+        .workdir(&tenant.caller(), &record.project, record.worktree.as_ref())
+        .await?;
     let agent = host.agents.available(&record.agent).await?;
     let outfit = outfit::gather(host, tenant, &agent, &place, &request.skills).await?;
     let access = match policy.approvals {

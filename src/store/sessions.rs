@@ -229,13 +229,6 @@ impl Db<'_> {
         self.all(sql, [agent], |row| row.get(0))
     }
 
-    pub fn sessions_ever_in(&self, worktree: &WorktreeId) -> Result<i64> {
-        self.number(
-            "SELECT count(*) FROM sessions WHERE worktree = ?1",
-            [worktree],
-        )
-    }
-
     pub fn conversation(&self, session: LogId) -> Result<ConversationRecord> {
         let sql = "SELECT instructions, native_id, digest, digest_upto FROM conversations
                    WHERE session = ?1";

@@ -17,6 +17,7 @@ use crate::protocol::owner::{Backlog, LinkState};
 use crate::protocol::{Result, TenantName, Time};
 use crate::store::{Outbox, Store};
 use crate::sys::rpc;
+use crate::workspace::Caller;
 
 /// Notifications that may wait for a slow link before the oldest is dropped.
 const WAITING_NOTIFICATIONS: usize = 512;
@@ -67,6 +68,17 @@ impl Tenant {
 
     pub fn limits(&self) -> Arc<TenantLimits> {
         Arc::clone(&self.settings.lock().limits)
+    }
+
+    /// What the workspace needs to know of this tenant.
+    pub fn caller(&self) -> Caller {
+        let server = self.server();
+        Caller {
+            tenant: self.name.clone(),
+            policy: self.policy(),
+            payload_bytes: self.limits().payload_bytes(),
+            ca_file: server.and_then(|server| Some(server.ca_file.as_ref()?.to_path_buf())),
+        }
     }
 
     /// None for the owner, and for a tenant that is no longer in the config.

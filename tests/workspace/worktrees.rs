@@ -122,33 +122,37 @@ async fn a_worktree_that_the_owner_deleted_can_still_be_removed() {
 }
 
 #[tokio::test]
-async fn terminating_cleans_only_a_clean_worktree_that_no_other_session_used() {
+async fn terminating_cleans_only_a_clean_worktree_whose_sessions_have_all_ended() {
     let repo = Repo::strict().await;
     let clean = async |params: &Value| {
         let session = repo.session(params.clone()).await;
-        let mut ended = session
+        session
             .call("session.terminate", json!({"cleanWorktree": true}))
-            .await;
-        ended["cleanedWorktreeId"].take()
+            .await
     };
     let (alone, path) = repo.worktree("alone").await;
-    assert_eq!(clean(&alone).await, alone["worktreeId"]);
+    assert_eq!(
+        clean(&alone).await["cleanedWorktreeId"],
+        alone["worktreeId"]
+    );
     assert!(!path.exists());
 
     let (dirty, path) = repo.worktree("dirty").await;
     put(&path.join("new"), "");
     let (shared, _) = repo.worktree("shared").await;
-    repo.session(shared.clone())
-        .await
-        .call("session.terminate", json!({}))
-        .await;
-    for kept in [dirty, shared, json!({})] {
-        assert_eq!(clean(&kept).await, Value::Null);
+    let other = repo.session(shared.clone()).await;
+    for (kept, why) in [(&dirty, "untracked"), (&shared, other.id.as_str())] {
+        let ended = clean(kept).await;
+        assert_eq!(ended.get("cleanedWorktreeId"), None);
+        assert!(text(&ended["worktreeKeptReason"]).contains(why), "{ended}");
     }
+    assert_eq!(clean(&json!({})).await.get("cleanedWorktreeId"), None);
+    other.call("session.terminate", json!({})).await;
     assert_eq!(
-        names(&repo.rig.workspace),
-        ["demo", "demo-dirty", "demo-shared"]
+        clean(&shared).await["cleanedWorktreeId"],
+        shared["worktreeId"]
     );
+    assert_eq!(names(&repo.rig.workspace), ["demo", "demo-dirty"]);
 }
 
 #[tokio::test]

@@ -1,17 +1,13 @@
 //! The method table, and what every request goes through, whichever door it came in by.
 
-mod device;
 mod discovery;
-mod env;
-mod file;
 mod line;
-mod project;
 mod repeats;
 mod schedule;
 mod session;
-mod skill;
 mod table;
 mod workflow;
+mod workspace;
 
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
@@ -39,11 +35,7 @@ const COURTESY: Duration = Duration::from_millis(100);
 
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
     let mut table = Table::default();
-    device::register(&mut table);
-    env::register(&mut table);
-    file::register(&mut table);
-    project::register(&mut table);
-    skill::register(&mut table);
+    workspace::register(&mut table);
     discovery::register(&mut table);
     schedule::register(&mut table);
     session::register(&mut table);

@@ -20,7 +20,6 @@ use crate::protocol::{Code, Error, Result, Time, TurnId, fit};
 use crate::session::Session;
 use crate::sys::tls;
 use crate::tenant::Waits;
-use crate::workspace::project;
 
 /// A file that policy lets go. It is held open, so that removing its worktree does not lose it.
 pub struct Outgoing {
@@ -34,13 +33,11 @@ pub struct Outgoing {
 impl Outgoing {
     pub async fn open(session: &Session, directive: Directive) -> Result<Self> {
         let (record, tenant) = (&session.record, &session.tenant);
-        let place = project::place(
-            session.host(),
-            tenant,
-            &record.project,
-            record.worktree.as_ref(),
-        )
-        .await?;
+        let place = session
+            .host()
+            .workspace
+            .workdir(&tenant.caller(), &record.project, record.worktree.as_ref())
+            .await?;
         let policy = tenant.policy();
         tokio::task::spawn_blocking(move || Self::open_in(&place.dir, &policy, directive)).await?
     }

@@ -18,7 +18,6 @@ use crate::protocol::{Error, Result, Time, fit};
 use crate::store::{Db, Tx};
 use crate::tenant::Tenant;
 use crate::work::workflow::control::Stop;
-use crate::workspace::project;
 
 const CHANGED: &str = "schedule.changed";
 /// Room for the `tenantId` and the times that a schedule gains.
@@ -104,7 +103,10 @@ impl Schedules {
     /// The agent is not checked, since it may come and go before the schedule fires.
     async fn check_target(&self, tenant: &Tenant, target: &Target) -> Result<()> {
         match Work::of(target)? {
-            Work::Session(_) => project::place(&self.host, tenant, &target.project, None)
+            Work::Session(_) => self
+                .host
+                .workspace
+                .workdir(&tenant.caller(), &target.project, None)
                 .await
                 .map(drop),
             Work::Workflow(definition) => self.workflows.check(tenant, &definition).await,

@@ -12,7 +12,6 @@ use crate::protocol::workflow::{
 use crate::protocol::{Error, Result, Time, fit};
 use crate::store::{Db, Tx};
 use crate::tenant::Tenant;
-use crate::workspace::project::{self, files};
 
 impl Workflows {
     pub async fn register_artifact(
@@ -70,7 +69,10 @@ impl Workflows {
             .find(|node| Some(&node.node_id) == given.node_id.as_ref());
         let own = node.and_then(|node| node.site.project.clone());
         let project_id = own.or_else(|| definition.site.project.clone())?;
-        let root = project::place(&self.host, tenant, &project_id, None)
+        let root = self
+            .host
+            .workspace
+            .workdir(&tenant.caller(), &project_id, None)
             .await
             .ok()?
             .dir;
@@ -80,7 +82,12 @@ impl Workflows {
             worktree_id: None,
             path: path.strip_prefix(root).unwrap_or(path).to_str()?.into(),
         };
-        let found = files::stat(&self.host, tenant, params).await.ok()?;
+        let found = self
+            .host
+            .workspace
+            .stat_file(&tenant.caller(), params)
+            .await
+            .ok()?;
         Some(found.stat.size_bytes)
     }
 

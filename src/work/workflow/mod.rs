@@ -36,7 +36,6 @@ use crate::protocol::{Error, Result, TenantName, Time};
 use crate::session::{Audience, Sessions};
 use crate::store::{Db, LogId, LogKind, Tx, WorkflowRow};
 use crate::tenant::Tenant;
-use crate::workspace::project;
 
 #[derive(Clone)]
 pub struct Workflows {
@@ -116,7 +115,10 @@ impl Workflows {
             .chain([&definition.site])
             .flat_map(|site| &site.project);
         for project in projects.collect::<BTreeSet<_>>() {
-            project::place(&self.host, tenant, project, None).await?;
+            self.host
+                .workspace
+                .workdir(&tenant.caller(), project, None)
+                .await?;
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use crate::protocol::fit;
 use crate::protocol::workflow::{
     Discussion, Graph, Node, NodeId, NodeState, Placement, Review, SharedContext,
 };
-use crate::workspace::project::Place;
+use crate::workspace::Workdir;
 
 /// The most of one remark, and of all together, that a speaker is shown again.
 const REMARK_BYTES: usize = 2000;
@@ -64,7 +64,7 @@ fn listed<'a>(remarks: impl IntoIterator<Item = &'a Remark>) -> String {
 /// A node's system context. `files` holds the path and text of each shared file.
 pub fn system(
     node: &Node,
-    place: &Place,
+    place: &Workdir,
     shared: &SharedContext,
     files: &[(&str, String)],
 ) -> String {

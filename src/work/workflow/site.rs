@@ -11,7 +11,7 @@ use crate::protocol::project::Worktree;
 use crate::protocol::workflow::{Definition, KeptWorktree, WorkflowId};
 use crate::protocol::{Result, WorktreeId, fit};
 use crate::tenant::Tenant;
-use crate::workspace::project::{self, Place, files, git, worktree};
+use crate::workspace::Workdir;
 
 const SHARED_FILE_BYTES: usize = 256 << 10;
 
@@ -69,14 +69,22 @@ impl Sites {
         let mut worktree_id = None;
         if let Some(keyed) = worktree {
             let _changing = self.changing.lock().await;
-            let added = worktree::add(host, tenant, project, branch.as_deref(), &keyed.branch);
+            let caller = tenant.caller();
+            let added =
+                host.workspace
+                    .ensure_worktree(&caller, project, branch.as_deref(), &keyed.branch);
             worktree_id = Some(added.await?.worktree_id);
         } else if let Some(branch) = branch {
             let _changing = self.changing.lock().await;
-            git::checkout(host, tenant, project, branch).await?;
+            host.workspace
+                .checkout(&tenant.caller(), project, branch)
+                .await?;
         }
         Ok(Desk {
-            place: project::place(host, tenant, project, worktree_id.as_ref()).await?,
+            place: host
+                .workspace
+                .workdir(&tenant.caller(), project, worktree_id.as_ref())
+                .await?,
             project: project.clone(),
             worktree_id,
         })
@@ -90,7 +98,10 @@ impl Sites {
             .filter_map(|spot| Some((&spot.project, spot.worktree.as_ref()?)));
         let mut kept = Vec::<KeptWorktree>::new();
         for (project, Keyed { key, branch }) in keyed.collect::<BTreeSet<_>>() {
-            let found = worktree::on_branch(host, tenant, project, branch).await;
+            let found = host
+                .workspace
+                .worktree_on_branch(&tenant.caller(), project, branch)
+                .await;
             let Ok(Some(Worktree { worktree_id, .. })) = found else {
                 continue;
             };
@@ -98,9 +109,12 @@ impl Sites {
             if kept.iter().any(|kept| kept.worktree_id == worktree_id) {
                 continue;
             }
-            let reason = match project::remove_worktree_if_clean(host, tenant, &worktree_id).await {
-                Ok(true) => continue,
-                Ok(false) => "it has uncommitted changes, or a session works in it".into(),
+            let reason = match host
+                .workspace
+                .clean_worktree(&tenant.caller(), &worktree_id)
+                .await
+            {
+                Ok(()) => continue,
                 Err(error) => error.message,
             };
             kept.push(KeptWorktree {
@@ -130,7 +144,7 @@ pub struct Desk {
     /// An id or a path, as the plan gives it.
     pub project: String,
     pub worktree_id: Option<WorktreeId>,
-    pub place: Place,
+    pub place: Workdir,
 }
 
 impl Desk {
@@ -150,7 +164,7 @@ impl Desk {
                 encoding: Encoding::Utf8,
                 max_bytes: NonZeroUsize::new(SHARED_FILE_BYTES),
             };
-            if let Ok(file) = files::read(host, tenant, params).await {
+            if let Ok(file) = host.workspace.read_file(&tenant.caller(), params).await {
                 let marker = if file.truncated { fit::CUT_MARKER } else { "" };
                 texts.push((path.as_str(), file.data + marker));
             }

@@ -8,9 +8,8 @@ use cap_std::fs::Dir;
 use crate::config::policy::{self, Permission, Policy};
 use crate::protocol::device::{Entry, ListParams, ListResponse, Root, RootsResponse};
 use crate::protocol::{Code, Error, Result, fit, params};
-use crate::tenant::Tenant;
-use crate::workspace::project::blocking;
-use crate::workspace::project::files::{failure, kind_of, modified_at};
+use crate::workspace::Caller;
+use crate::workspace::disk::{blocking, failure, kind_of, modified_at};
 
 const WORKSPACE_ROOT: &str = "workspaceRoot";
 
@@ -52,7 +51,7 @@ fn known_roots(policy: &Policy) -> Vec<Root> {
     roots.into_iter().filter_map(root).collect()
 }
 
-pub async fn list(tenant: &Tenant, params: ListParams) -> Result<ListResponse> {
+pub async fn list(caller: &Caller, params: ListParams) -> Result<ListResponse> {
     let limit = params::limit(params.limit, 200, 1000)? as usize;
     let (root, path) = match params.absolute_path.filter(|path| !path.is_empty()) {
         Some(path) if !path.starts_with('/') => {
@@ -67,7 +66,7 @@ pub async fn list(tenant: &Tenant, params: ListParams) -> Result<ListResponse> {
     let path = path
         .filter(|path| !path.is_empty())
         .unwrap_or_else(|| ".".into());
-    let (policy, budget) = (tenant.policy(), tenant.limits().payload_bytes());
+    let (policy, budget) = (caller.policy(), caller.payload_bytes);
     blocking(move || {
         let listing = Listing::open(&policy, &root, &path)?;
         let (entries, truncated) = match listing.entries(params.include_hidden, limit) {

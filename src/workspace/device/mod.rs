@@ -4,12 +4,11 @@ mod browse;
 mod resources;
 
 pub use browse::{list, roots};
-pub use resources::resources;
 
 use crate::protocol::device::{InfoResponse, Os};
 use crate::protocol::{Result, Time};
 use crate::sys::process::Spec;
-use crate::workspace::project::blocking;
+use crate::workspace::disk::blocking;
 
 /// Each capability, with the programs of which any one shows it.
 const TOOLS: [(&str, &[&str]); 7] = [

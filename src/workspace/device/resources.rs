@@ -5,12 +5,11 @@ use std::time::Duration;
 
 use sysinfo::{MINIMUM_CPU_UPDATE_INTERVAL, Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
-use crate::host::Host;
 use crate::protocol::device::{Cpu, Disk, Gpu, Process, ResourcesResponse, Space};
 use crate::protocol::{Error, Result, Time};
 use crate::sys::process::{Capture, Spec};
-use crate::tenant::Tenant;
-use crate::workspace::project::{self, blocking};
+use crate::workspace::disk::blocking;
+use crate::workspace::{Caller, Workspace};
 
 pub(super) const NVIDIA_SMI: &str = "nvidia-smi";
 
@@ -23,11 +22,27 @@ const GPU_LIMITS: Capture = Capture {
     max_bytes: 64 << 10,
 };
 
-pub async fn resources(host: &Host, tenant: &Tenant) -> Result<ResourcesResponse> {
-    let (policy, started_at) = (tenant.policy(), host.started_at);
-    let measured = blocking(move || measure(&policy.workspace_root, started_at));
-    let (measured, gpu) = tokio::join!(measured, gpus(host));
-    Ok(ResourcesResponse { gpu, ..measured? })
+impl Workspace {
+    pub async fn resources(&self, caller: &Caller) -> Result<ResourcesResponse> {
+        let (policy, started_at) = (caller.policy(), self.started_at);
+        let measured = blocking(move || measure(&policy.workspace_root, started_at));
+        let (measured, gpu) = tokio::join!(measured, self.gpus());
+        Ok(ResourcesResponse { gpu, ..measured? })
+    }
+
+    async fn gpus(&self) -> Vec<Gpu> {
+        let output = self
+            .run(&Spec::new(NVIDIA_SMI).args(GPU_QUERY), GPU_LIMITS)
+            .await;
+        let output = output
+            .ok()
+            .filter(|output| output.succeeded())
+            .unwrap_or_default();
+        String::from_utf8_lossy(&output.stdout)
+            .lines()
+            .filter_map(read_gpu)
+            .collect()
+    }
 }
 
 fn measure(workspace_root: &Path, started_at: Time) -> Result<ResourcesResponse> {
@@ -82,18 +97,6 @@ fn space(total_bytes: u64, free_bytes: u64) -> Space {
         used_bytes,
         usage_percent: (total_bytes > 0).then(|| used_bytes as f64 / total_bytes as f64 * 100.0),
     }
-}
-
-async fn gpus(host: &Host) -> Vec<Gpu> {
-    let output = project::run(host, &Spec::new(NVIDIA_SMI).args(GPU_QUERY), GPU_LIMITS).await;
-    let output = output
-        .ok()
-        .filter(|output| output.succeeded())
-        .unwrap_or_default();
-    String::from_utf8_lossy(&output.stdout)
-        .lines()
-        .filter_map(read_gpu)
-        .collect()
 }
 
 /// A figure that the card does not report reads `[N/A]`.

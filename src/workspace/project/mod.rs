@@ -1,32 +1,22 @@
-//! Projects and what a server can do inside one: worktrees, git, files, commands and variables.
+//! Projects and their worktrees, and finding the directory that a request names.
 
-pub mod exec;
-pub mod files;
-pub mod git;
 mod registry;
-pub mod removal;
-pub mod variables;
-pub mod worktree;
+mod removal;
+mod worktree;
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Weak};
 
-use tokio::sync::{Mutex, OwnedMutexGuard};
-
-pub use registry::{create, get, list};
-pub use worktree::remove_if_clean as remove_worktree_if_clean;
+pub use removal::{ProjectRemoval, WorktreeRemoval};
 
 use crate::config::policy::{self, Policy};
-use crate::host::Host;
 use crate::protocol::{Code, Error, ProjectId, Result, WorktreeId, fit};
 use crate::store::{ProjectRow, WorktreeRow};
-use crate::sys::process::{Capture, Captured, Spec};
-use crate::tenant::Tenant;
+use crate::workspace::disk::blocking;
+use crate::workspace::{Caller, Workspace};
 
 /// Where work happens, as far as the tenant's policy allows at this moment.
 #[derive(Clone)]
-pub struct Place {
+pub struct Workdir {
     /// None for a directory that is not registered.
     pub project_id: Option<ProjectId>,
     pub project_dir: PathBuf,
@@ -34,7 +24,7 @@ pub struct Place {
     pub dir: PathBuf,
 }
 
-impl Place {
+impl Workdir {
     /// What replies call the project.
     pub fn project(&self) -> String {
         match &self.project_id {
@@ -44,73 +34,85 @@ impl Place {
     }
 }
 
-/// `project` is an id, or an absolute directory under the allowed roots.
-pub async fn place(
-    host: &Host,
-    tenant: &Tenant,
-    project: &str,
-    worktree: Option<&WorktreeId>,
-) -> Result<Place> {
-    let (project_dir, row) = find(host, tenant, project).await?;
-    let worktree = match worktree.filter(|id| !id.is_empty()) {
-        Some(id) => Some(find_worktree(host, &project_dir, id).await?.path),
-        None => None,
-    };
-    let policy = tenant.policy();
-    blocking(move || {
-        let (dir, gone) = match worktree {
-            Some(path) => (policy.check_project_path(&path)?, Code::WorktreeNotFound),
-            None => (policy::resolve(&project_dir)?, Code::ProjectNotFound),
+impl Workspace {
+    /// `project` is an id, or an absolute directory under the allowed roots.
+    pub async fn workdir(
+        &self,
+        caller: &Caller,
+        project: &str,
+        worktree: Option<&WorktreeId>,
+    ) -> Result<Workdir> {
+        let (project_dir, row) = self.find_project(caller, project).await?;
+        let worktree = match worktree.filter(|id| !id.is_empty()) {
+            Some(id) => Some(self.find_worktree(&project_dir, id).await?.path),
+            None => None,
         };
-        if !dir.is_dir() {
-            return Err(gone.because(format!("there is no directory {}", dir.display())));
+        let policy = caller.policy();
+        blocking(move || {
+            let (dir, gone) = match worktree {
+                Some(path) => (policy.check_project_path(&path)?, Code::WorktreeNotFound),
+                None => (policy::resolve(&project_dir)?, Code::ProjectNotFound),
+            };
+            if !dir.is_dir() {
+                return Err(gone.because(format!("there is no directory {}", dir.display())));
+            }
+            Ok(Workdir {
+                project_id: row.map(|row| row.id),
+                project_dir,
+                dir,
+            })
+        })
+        .await
+    }
+
+    /// The project's directory, which need not exist any more, and its record if it has one.
+    pub(super) async fn find_project(
+        &self,
+        caller: &Caller,
+        project: &str,
+    ) -> Result<(PathBuf, Option<ProjectRow>)> {
+        if project.is_empty() {
+            return Err(Error::invalid("projectId must not be empty"));
         }
-        Ok(Place {
-            project_id: row.map(|row| row.id),
-            project_dir,
-            dir,
-        })
-    })
-    .await
-}
-
-/// The project's directory, which need not exist any more, and its record if it has one.
-async fn find(
-    host: &Host,
-    tenant: &Tenant,
-    project: &str,
-) -> Result<(PathBuf, Option<ProjectRow>)> {
-    if project.is_empty() {
-        return Err(Error::invalid("projectId must not be empty"));
+        let (policy, key) = (caller.policy(), project.to_owned());
+        if Path::new(project).is_absolute() {
+            let directory = blocking(move || admit(&policy, Path::new(&key))).await?;
+            let key = directory.display().to_string();
+            return Ok((
+                directory,
+                self.store.read(move |db| db.project(&key)).await?,
+            ));
+        }
+        let row = self.store.read(move |db| db.project(&key)).await?;
+        let row =
+            blocking(move || Ok(row.filter(|row| policy.check_project_path(&row.path).is_ok())))
+                .await?;
+        let row = row.ok_or_else(|| not_found(project))?;
+        Ok((row.path.clone(), Some(row)))
     }
-    let (policy, key) = (tenant.policy(), project.to_owned());
-    if Path::new(project).is_absolute() {
-        let directory = blocking(move || admit(&policy, Path::new(&key))).await?;
-        let key = directory.display().to_string();
-        return Ok((
-            directory,
-            host.store.read(move |db| db.project(&key)).await?,
-        ));
+
+    pub(super) async fn find_registered(
+        &self,
+        caller: &Caller,
+        project: &str,
+    ) -> Result<ProjectRow> {
+        let (_, row) = self.find_project(caller, project).await?;
+        row.ok_or_else(|| not_found(project))
     }
-    let row = host.store.read(move |db| db.project(&key)).await?;
-    let row = blocking(move || Ok(row.filter(|row| is_visible(&policy, &row.path)))).await?;
-    let row = row.ok_or_else(|| not_found(project))?;
-    Ok((row.path.clone(), Some(row)))
-}
 
-async fn find_registered(host: &Host, tenant: &Tenant, project: &str) -> Result<ProjectRow> {
-    let (_, row) = find(host, tenant, project).await?;
-    row.ok_or_else(|| not_found(project))
-}
-
-async fn find_worktree(host: &Host, project_dir: &Path, id: &WorktreeId) -> Result<WorktreeRow> {
-    let key = id.clone();
-    let row = host.store.read(move |db| db.worktree(&key)).await?;
-    row.filter(|row| row.project_dir == project_dir)
-        .ok_or_else(|| {
-            let id = fit::prefix(id, 200);
-            Code::WorktreeNotFound.because(format!("the project has no worktree {id}"))
-        })
+    pub(super) async fn find_worktree(
+        &self,
+        project_dir: &Path,
+        id: &WorktreeId,
+    ) -> Result<WorktreeRow> {
+        let key = id.clone();
+        let row = self.store.read(move |db| db.worktree(&key)).await?;
+        row.filter(|row| row.project_dir == project_dir)
+            .ok_or_else(|| {
+                let id = fit::prefix(id, 200);
+                Code::WorktreeNotFound.because(format!("the project has no worktree {id}"))
+            })
+    }
 }
 
 /// The same for a project that this tenant may not see as for one that does not exist.
@@ -121,62 +123,11 @@ fn not_found(project: &str) -> Error {
     ))
 }
 
-/// Blocks.
-pub fn is_visible(policy: &Policy, project_dir: &Path) -> bool {
-    policy.check_project_path(project_dir).is_ok()
-}
-
 /// Resolves the path of a project or worktree. A relative one starts at the workspace root. Blocks.
 fn admit(policy: &Policy, path: &Path) -> Result<PathBuf> {
     let real = policy.check_project_path(&policy.workspace_root.join(policy::from_home(path)))?;
     match real.to_str() {
         Some(_) => Ok(real),
         None => Err(Error::invalid(format!("{} is not UTF-8", real.display()))),
-    }
-}
-
-/// Keeps changes to one directory apart: git, for one, fails rather than waits for its own locks.
-pub async fn lock(directory: &Path) -> OwnedMutexGuard<()> {
-    static LOCKS: parking_lot::Mutex<BTreeMap<PathBuf, Weak<Mutex<()>>>> =
-        parking_lot::Mutex::new(BTreeMap::new());
-    let lock = {
-        let mut locks = LOCKS.lock();
-        locks.retain(|_, lock| lock.strong_count() > 0);
-        let slot = locks.entry(directory.to_owned()).or_default();
-        let lock = slot.upgrade().unwrap_or_default();
-        *slot = Arc::downgrade(&lock);
-        lock
-    };
-    lock.lock_owned().await
-}
-
-pub async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T> {
-    tokio::task::spawn_blocking(work).await?
-}
-
-/// Runs a command that belongs to no session.
-pub async fn run(host: &Host, command: &Spec, limits: Capture) -> Result<Captured> {
-    host.swept.cancelled().await;
-    let output = host.launcher.own_scope().run(command, limits).await;
-    output.map_err(Error::internal)
-}
-
-/// Bytes as text that fits `budget`, and whether it had to be cut. If the bytes were `cut` short
-/// already, a character that lost its end there is dropped.
-fn fitted_text(bytes: &[u8], cut: bool, budget: usize) -> (String, bool) {
-    let tail = bytes.utf8_chunks().last().filter(|_| cut);
-    let whole = bytes.len() - tail.map_or(0, |chunk| chunk.invalid().len());
-    let text = String::from_utf8_lossy(&bytes[..whole]);
-    let fitting = fit::prefix(&text, budget);
-    (fitting.to_owned(), cut || fitting.len() < text.len())
-}
-
-/// Deletes a directory and what it holds, or a symlink, if it is there. Blocks.
-pub fn delete_tree(path: &Path) -> std::io::Result<()> {
-    match std::fs::remove_dir_all(path) {
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
-        outcome => outcome,
     }
 }

@@ -4,145 +4,149 @@ use std::path::Path;
 
 use futures_util::{StreamExt, stream};
 
-use super::git::{self, Git};
-use super::{admit, blocking, delete_tree, find_registered, is_visible, lock};
-use crate::host::{Host, Receipt};
+use super::admit;
 use crate::protocol::params::check_id;
 use crate::protocol::project::{CreateParams, ListResponse, Project, ProjectResponse};
 use crate::protocol::{Code, Error, ProjectId, Result, Time, fit};
-use crate::store::ProjectRow;
-use crate::tenant::Tenant;
+use crate::store::{ProjectRow, Receipt};
+use crate::workspace::disk::{blocking, delete_tree, failure};
+use crate::workspace::git::{Git, check_remote};
+use crate::workspace::{Caller, Workspace};
 
 /// How many repositories a list asks for their branch at once.
 const CONCURRENT_LOOKS: usize = 8;
 
-pub async fn create(
-    host: &Host,
-    tenant: &Tenant,
-    params: CreateParams,
-    receipt: &Receipt,
-) -> Result<ProjectResponse> {
-    let name = params.name;
-    check_id("name", &name)?;
-    if name.trim().is_empty() || name.contains(char::is_control) {
-        return Err(Error::invalid(
-            "name must not be blank or hold control characters",
-        ));
-    }
-    let remote = params.remote.filter(|remote| !remote.is_empty());
-    if let Some(remote) = &remote {
-        git::check_remote(&tenant.policy(), remote)?;
-    }
-    let given = params.path.filter(|path| path != Path::new(""));
-    let policy = tenant.policy();
-    let wanted = given.unwrap_or_else(|| policy.workspace_root.join(&name));
-    let path = blocking(move || {
-        let path = admit(&policy, &wanted)?;
-        policy.check_write_below(&path)?;
-        Ok(path)
-    })
-    .await?;
-
-    // Names are not paths, so they cannot meet a directory's lock.
-    let _name = lock(&Path::new("name").join(hex::encode(&name))).await;
-    let _directory = lock(&path).await;
-    let row = ProjectRow {
-        id: ProjectId::mint(),
-        name,
-        path,
-        git: params.git.unwrap_or(true),
-        created_at: Time::now(),
-    };
-    check_new(host, tenant, &row).await?;
-    let directory = row.path.clone();
-    let (was_there, is_repository) = blocking(move || make_directory(&directory)).await?;
-    let registered = async {
-        if row.git && !is_repository {
-            Git::new(host, &row.path).init(remote.as_deref()).await?;
+impl Workspace {
+    pub async fn create_project(
+        &self,
+        caller: &Caller,
+        params: CreateParams,
+        receipt: Receipt,
+    ) -> Result<ProjectResponse> {
+        let name = params.name;
+        check_id("name", &name)?;
+        if name.trim().is_empty() || name.contains(char::is_control) {
+            return Err(Error::invalid(
+                "name must not be blank or hold control characters",
+            ));
         }
-        let project = describe(host, row.clone()).await;
-        let (row, receipt, response) = (row.clone(), receipt.clone(), ProjectResponse { project });
-        host.store
-            .write(move |tx| {
-                tx.add_project(&row)?;
-                receipt.save(tx, &response)?;
-                Ok(response)
-            })
-            .await
-    }
-    .await;
-    if registered.is_err() && !was_there {
-        let _ = tokio::task::spawn_blocking(move || delete_tree(&row.path)).await;
-    }
-    registered
-}
+        let remote = params.remote.filter(|remote| !remote.is_empty());
+        if let Some(remote) = &remote {
+            check_remote(&caller.policy(), remote)?;
+        }
+        let given = params.path.filter(|path| path != Path::new(""));
+        let policy = caller.policy();
+        let wanted = given.unwrap_or_else(|| policy.workspace_root.join(&name));
+        let path = blocking(move || {
+            let path = admit(&policy, &wanted)?;
+            policy.check_write_below(&path)?;
+            Ok(path)
+        })
+        .await?;
 
-/// A name is taken only among the projects that the tenant sees, so that tenants with roots of
-/// their own neither collide nor learn of each other.
-async fn check_new(host: &Host, tenant: &Tenant, new: &ProjectRow) -> Result<()> {
-    let (name, path) = (new.name.clone(), new.path.display().to_string());
-    let rivals = host.store.read(move |db| {
-        let mut rivals = db.projects_named(&name)?;
-        rivals.extend(db.project(&path)?);
-        Ok(rivals)
-    });
-    match visible(tenant, rivals.await?).await?.first() {
-        Some(rival) => Err(Code::ProjectExists.because(format!(
-            "the project {} is already registered at {}",
-            rival.name,
-            rival.path.display()
-        ))),
-        None => Ok(()),
+        // Names are not paths, so they cannot meet a directory's lock.
+        let _name = self.lock(&Path::new("name").join(hex::encode(&name))).await;
+        let _directory = self.lock(&path).await;
+        let row = ProjectRow {
+            id: ProjectId::mint(),
+            name,
+            path,
+            git: params.git.unwrap_or(true),
+            created_at: Time::now(),
+        };
+        self.check_new(caller, &row).await?;
+        let directory = row.path.clone();
+        let (was_there, is_repository) = blocking(move || make_directory(&directory)).await?;
+        let registered = async {
+            if row.git && !is_repository {
+                Git::new(self, &row.path).init(remote.as_deref()).await?;
+            }
+            let project = self.describe_project(row.clone()).await;
+            let (row, response) = (row.clone(), ProjectResponse { project });
+            self.store
+                .write(move |tx| {
+                    tx.add_project(&row)?;
+                    receipt.save(tx, &response)?;
+                    Ok(response)
+                })
+                .await
+        }
+        .await;
+        if registered.is_err() && !was_there {
+            let _ = tokio::task::spawn_blocking(move || delete_tree(&row.path)).await;
+        }
+        registered
+    }
+
+    pub async fn project(&self, caller: &Caller, project: &str) -> Result<ProjectResponse> {
+        let project = self
+            .describe_project(self.find_registered(caller, project).await?)
+            .await;
+        Ok(ProjectResponse { project })
+    }
+
+    pub async fn projects(&self, caller: &Caller) -> Result<ListResponse> {
+        let rows = visible(caller, self.store.read(|db| db.projects()).await?).await?;
+        let described = stream::iter(rows).map(|row| self.describe_project(row));
+        let mut projects = described.buffered(CONCURRENT_LOOKS).collect().await;
+        let truncated = fit::keep_fitting(&mut projects, caller.payload_bytes);
+        Ok(ListResponse {
+            projects,
+            truncated,
+        })
+    }
+
+    /// A name is taken only among the projects that the tenant sees, so that tenants with roots of
+    /// their own neither collide nor learn of each other.
+    async fn check_new(&self, caller: &Caller, new: &ProjectRow) -> Result<()> {
+        let (name, path) = (new.name.clone(), new.path.display().to_string());
+        let rivals = self.store.read(move |db| {
+            let mut rivals = db.projects_named(&name)?;
+            rivals.extend(db.project(&path)?);
+            Ok(rivals)
+        });
+        match visible(caller, rivals.await?).await?.first() {
+            Some(rival) => Err(Code::ProjectExists.because(format!(
+                "the project {} is already registered at {}",
+                rival.name,
+                rival.path.display()
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// A repository that git cannot read is described as a plain directory.
+    async fn describe_project(&self, row: ProjectRow) -> Project {
+        let git = Git::new(self, &row.path);
+        let dot_git = row.path.join(".git");
+        let (branch, remote) = match tokio::fs::try_exists(dot_git).await {
+            Ok(true) => tokio::join!(git.branch(), git.remote_url()),
+            _ => (Ok(None), Ok(None)),
+        };
+        Project {
+            project_id: row.id,
+            name: row.name,
+            path: row.path,
+            git: row.git,
+            branch: branch.ok().flatten(),
+            remote: remote.ok().flatten(),
+            created_at: row.created_at,
+        }
     }
 }
 
 /// Says whether it was there before, and whether it holds a repository.
 fn make_directory(path: &Path) -> Result<(bool, bool)> {
     let was_there = path.exists();
-    std::fs::create_dir_all(path).map_err(|error| super::files::failure(path.display(), &error))?;
+    std::fs::create_dir_all(path).map_err(|error| failure(path.display(), &error))?;
     Ok((was_there, path.join(".git").symlink_metadata().is_ok()))
 }
 
-async fn visible(tenant: &Tenant, mut rows: Vec<ProjectRow>) -> Result<Vec<ProjectRow>> {
-    let policy = tenant.policy();
+async fn visible(caller: &Caller, mut rows: Vec<ProjectRow>) -> Result<Vec<ProjectRow>> {
+    let policy = caller.policy();
     blocking(move || {
-        rows.retain(|row| is_visible(&policy, &row.path));
+        rows.retain(|row| policy.check_project_path(&row.path).is_ok());
         Ok(rows)
     })
     .await
-}
-
-pub async fn get(host: &Host, tenant: &Tenant, project: &str) -> Result<ProjectResponse> {
-    let project = describe(host, find_registered(host, tenant, project).await?).await;
-    Ok(ProjectResponse { project })
-}
-
-pub async fn list(host: &Host, tenant: &Tenant) -> Result<ListResponse> {
-    let rows = visible(tenant, host.store.read(|db| db.projects()).await?).await?;
-    let described = stream::iter(rows).map(|row| describe(host, row));
-    let mut projects = described.buffered(CONCURRENT_LOOKS).collect().await;
-    let truncated = fit::keep_fitting(&mut projects, tenant.limits().payload_bytes());
-    Ok(ListResponse {
-        projects,
-        truncated,
-    })
-}
-
-/// A repository that git cannot read is described as a plain directory.
-async fn describe(host: &Host, row: ProjectRow) -> Project {
-    let git = Git::new(host, &row.path);
-    let dot_git = row.path.join(".git");
-    let (branch, remote) = match tokio::fs::try_exists(dot_git).await {
-        Ok(true) => tokio::join!(git.branch(), git.remote_url()),
-        _ => (Ok(None), Ok(None)),
-    };
-    Project {
-        project_id: row.id,
-        name: row.name,
-        path: row.path,
-        git: row.git,
-        branch: branch.ok().flatten(),
-        remote: remote.ok().flatten(),
-        created_at: row.created_at,
-    }
 }

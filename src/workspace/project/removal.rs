@@ -5,15 +5,14 @@ use std::path::{Path, PathBuf};
 
 use tokio::sync::OwnedMutexGuard;
 
-use super::{blocking, delete_tree, find, find_registered, find_worktree, lock, worktree};
 use crate::config::policy::Permission;
-use crate::host::Host;
 use crate::protocol::project::{
     RemoveParams, RemoveResponse, WhenActive, WorktreeRemoveParams, WorktreeRemoveResponse,
 };
-use crate::protocol::{Code, Error, Result, SessionId};
+use crate::protocol::{Code, Error, Result, SessionId, WorktreeId};
 use crate::store::{Db, Occupant, ProjectRow, WorktreeRow};
-use crate::tenant::Tenant;
+use crate::workspace::disk::{blocking, delete_tree, failure};
+use crate::workspace::{Caller, Workspace};
 
 pub struct ProjectRemoval {
     /// To be terminated before `finish`.
@@ -25,30 +24,40 @@ pub struct ProjectRemoval {
 }
 
 impl ProjectRemoval {
-    pub async fn begin(host: &Host, tenant: &Tenant, params: RemoveParams) -> Result<Self> {
+    pub async fn begin(
+        workspace: &Workspace,
+        caller: &Caller,
+        params: RemoveParams,
+    ) -> Result<Self> {
         if params.delete_files {
-            let policy = tenant.policy();
+            let policy = caller.policy();
             policy.require(Permission::DeleteFiles, "deleting a project's files")?;
         }
-        let project = find_registered(host, tenant, &params.project_id).await?;
-        let lock = lock(&project.path).await;
+        let project = workspace
+            .find_registered(caller, &params.project_id)
+            .await?;
+        let lock = workspace.lock(&project.path).await;
         let mut doomed = Vec::new();
         if params.delete_files {
             // Without the repository, its worktrees are of no use.
-            let worktrees = worktree::rows(host, &project.path).await?;
+            let worktrees = workspace.worktree_rows(&project.path).await?;
             doomed.extend(worktrees.into_iter().map(|row| row.path));
             doomed.push(project.path.clone());
-            check_deletable(host, tenant, &project.path, doomed.clone()).await?;
+            workspace
+                .check_deletable(caller, &project.path, doomed.clone())
+                .await?;
         }
         let (directory, below) = (project.path.clone(), doomed.clone());
-        let occupants = host.store.read(move |db| occupants(db, &directory, &below));
+        let occupants = workspace
+            .store
+            .read(move |db| occupants(db, &directory, &below));
         let refusal = match params.when_active_sessions {
             WhenActive::Reject => Some("terminate them, or set whenActiveSessions to cascade"),
             WhenActive::Cascade => None,
         };
         let code = Code::ProjectHasActiveSessions;
         Ok(Self {
-            sessions: evictable(tenant, occupants.await?, code, refusal)?,
+            sessions: evictable(caller, occupants.await?, code, refusal)?,
             project,
             doomed,
             _lock: lock,
@@ -56,9 +65,9 @@ impl ProjectRemoval {
     }
 
     /// The files go before the record, so that a removal that is cut short can be repeated.
-    pub async fn finish(self, host: &Host) -> Result<RemoveResponse> {
+    pub async fn finish(self, workspace: &Workspace) -> Result<RemoveResponse> {
         let (directory, doomed) = (self.project.path.clone(), self.doomed.clone());
-        let latecomers = host
+        let latecomers = workspace
             .store
             .read(move |db| occupants(db, &directory, &doomed));
         if !latecomers.await?.is_empty() {
@@ -67,11 +76,12 @@ impl ProjectRemoval {
         let (doomed, files_deleted) = (self.doomed.clone(), !self.doomed.is_empty());
         blocking(move || {
             doomed.iter().try_for_each(|path| {
-                delete_tree(path).map_err(|error| super::files::failure(path.display(), &error))
+                delete_tree(path).map_err(|error| failure(path.display(), &error))
             })
         })
         .await?;
-        host.store
+        workspace
+            .store
             .write(move |tx| {
                 for path in &self.doomed {
                     tx.release_skill_folders(path)?;
@@ -97,25 +107,33 @@ pub struct WorktreeRemoval {
 }
 
 impl WorktreeRemoval {
-    pub async fn begin(host: &Host, tenant: &Tenant, params: WorktreeRemoveParams) -> Result<Self> {
+    pub async fn begin(
+        workspace: &Workspace,
+        caller: &Caller,
+        params: WorktreeRemoveParams,
+    ) -> Result<Self> {
         let force = params.force;
         if force {
-            let policy = tenant.policy();
+            let policy = caller.policy();
             policy.require(Permission::DeleteFiles, "removing a worktree by force")?;
         }
-        let (project_dir, _) = find(host, tenant, &params.project_id).await?;
-        let lock = lock(&project_dir).await;
-        let worktree = find_worktree(host, &project_dir, &params.worktree_id).await?;
+        let (project_dir, _) = workspace.find_project(caller, &params.project_id).await?;
+        let lock = workspace.lock(&project_dir).await;
+        let worktree = workspace
+            .find_worktree(&project_dir, &params.worktree_id)
+            .await?;
         let path = worktree.path.clone();
-        let occupants = host.store.read(move |db| db.occupants(&path)).await?;
+        let occupants = workspace.store.read(move |db| db.occupants(&path)).await?;
         let refusal = (!force).then_some("terminate them, or set force");
-        let sessions = evictable(tenant, occupants, Code::WorktreeInUse, refusal)?;
-        if !force && worktree::has_changes(host, &worktree).await? {
+        let sessions = evictable(caller, occupants, Code::WorktreeInUse, refusal)?;
+        if !force && workspace.has_changes(&worktree).await? {
             return Err(Code::WorktreeHasChanges.because(
                 "the worktree has modified or untracked files: commit them, or set force",
             ));
         }
-        check_deletable(host, tenant, &project_dir, vec![worktree.path.clone()]).await?;
+        workspace
+            .check_deletable(caller, &project_dir, vec![worktree.path.clone()])
+            .await?;
         Ok(Self {
             sessions,
             worktree,
@@ -124,8 +142,8 @@ impl WorktreeRemoval {
         })
     }
 
-    pub async fn finish(self, host: &Host) -> Result<WorktreeRemoveResponse> {
-        worktree::discard(host, &self.worktree, self.force).await?;
+    pub async fn finish(self, workspace: &Workspace) -> Result<WorktreeRemoveResponse> {
+        workspace.discard(&self.worktree, self.force).await?;
         Ok(WorktreeRemoveResponse {
             worktree_id: self.worktree.id,
             removed: true,
@@ -149,14 +167,14 @@ fn occupants(db: &Db, project_dir: &Path, doomed: &[PathBuf]) -> Result<Vec<Occu
 /// Another tenant's session always blocks, and is never named. With a `refusal`, so do the
 /// tenant's own.
 fn evictable(
-    tenant: &Tenant,
+    caller: &Caller,
     occupants: Vec<Occupant>,
     code: Code,
     refusal: Option<&str>,
 ) -> Result<Vec<SessionId>> {
     if occupants
         .iter()
-        .any(|session| session.tenant != tenant.name)
+        .any(|session| session.tenant != caller.tenant)
     {
         return Err(code.because("it is in use by a session that is not this server's"));
     }
@@ -170,28 +188,48 @@ fn evictable(
     }
 }
 
-/// Refuses if a directory lies outside the roots, or holds something that is not `project_dir`'s.
-async fn check_deletable(
-    host: &Host,
-    tenant: &Tenant,
-    project_dir: &Path,
-    doomed: Vec<PathBuf>,
-) -> Result<()> {
-    let mut others = host.store.read(|db| db.projects()).await?;
-    others.retain(|other| other.path != project_dir);
-    let policy = tenant.policy();
-    blocking(move || {
-        for path in doomed {
-            policy.check_deletable(&policy.check_project_path(&path)?)?;
-            if let Some(other) = others.iter().find(|other| other.path.starts_with(&path)) {
-                return Err(Error::invalid(format!(
-                    "{} holds the project {}: remove that first",
-                    path.display(),
-                    other.name
-                )));
-            }
+impl Workspace {
+    /// Removes a worktree that has no changes and no session left. The error says why it stays.
+    pub async fn clean_worktree(&self, caller: &Caller, id: &WorktreeId) -> Result<()> {
+        let key = id.clone();
+        let Some(row) = self.store.read(move |db| db.worktree(&key)).await? else {
+            return Ok(());
+        };
+        let params = WorktreeRemoveParams {
+            project_id: row.project_dir.display().to_string(),
+            worktree_id: row.id,
+            force: false,
+        };
+        match WorktreeRemoval::begin(self, caller, params).await {
+            Ok(removal) => removal.finish(self).await.map(drop),
+            Err(error) if error.code == Code::WorktreeNotFound => Ok(()),
+            Err(error) => Err(error),
         }
-        Ok(())
-    })
-    .await
+    }
+
+    /// Refuses if a directory lies outside the roots, or holds something that is not `project_dir`'s.
+    async fn check_deletable(
+        &self,
+        caller: &Caller,
+        project_dir: &Path,
+        doomed: Vec<PathBuf>,
+    ) -> Result<()> {
+        let mut others = self.store.read(|db| db.projects()).await?;
+        others.retain(|other| other.path != project_dir);
+        let policy = caller.policy();
+        blocking(move || {
+            for path in doomed {
+                policy.check_deletable(&policy.check_project_path(&path)?)?;
+                if let Some(other) = others.iter().find(|other| other.path.starts_with(&path)) {
+                    return Err(Error::invalid(format!(
+                        "{} holds the project {}: remove that first",
+                        path.display(),
+                        other.name
+                    )));
+                }
+            }
+            Ok(())
+        })
+        .await
+    }
 }

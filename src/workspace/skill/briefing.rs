@@ -9,13 +9,12 @@ use std::path::{Path, PathBuf};
 use super::{PROJECT_STORE, folder, is_name};
 use crate::agent::{Agent, SkillDirs};
 use crate::config::policy::Policy;
-use crate::host::Host;
 use crate::protocol::front_matter::{FrontMatter, SKILL_FILE};
 use crate::protocol::session::{SkillRef, SkillScope};
 use crate::protocol::{AgentId, Code, Error, Result, fit};
 use crate::store::SkillRow;
-use crate::tenant::Tenant;
-use crate::workspace::project::{Place, blocking};
+use crate::workspace::disk::blocking;
+use crate::workspace::{Caller, Workdir, Workspace};
 
 const MAX_NAMED_SKILLS: usize = 256;
 /// Of a longer `SKILL.md`, the agent is told to read the rest itself.
@@ -35,50 +34,52 @@ pub fn name_of(skill: &SkillRef) -> &str {
     }
 }
 
-/// Also links the project's skills into a worktree, which starts without them.
-pub async fn brief(
-    host: &Host,
-    tenant: &Tenant,
-    agent: &Agent,
-    place: &Place,
-    named: &[SkillRef],
-) -> Result<Briefing> {
-    if named.len() > MAX_NAMED_SKILLS {
-        return Err(Error::invalid(format!(
-            "skills names more than {MAX_NAMED_SKILLS}"
-        )));
+impl Workspace {
+    /// Also links the project's skills into a worktree, which starts without them.
+    pub async fn skill_briefing(
+        &self,
+        caller: &Caller,
+        agent: &Agent,
+        workdir: &Workdir,
+        named: &[SkillRef],
+    ) -> Result<Briefing> {
+        if named.len() > MAX_NAMED_SKILLS {
+            return Err(Error::invalid(format!(
+                "skills names more than {MAX_NAMED_SKILLS}"
+            )));
+        }
+        let project_dir = workdir.project_dir.clone();
+        let rows = self
+            .store
+            .read(move |db| db.skills(Some(&project_dir)))
+            .await?;
+        if rows.is_empty() && named.is_empty() {
+            return Ok(Briefing::default());
+        }
+        let id = agent.descriptor.agent_id.clone();
+        let (own, others) = rows.into_iter().partition(|row| row.skill.agent == id);
+        let reachable = Reachable {
+            agent: id,
+            dirs: agent.traits.skill_dirs.clone(),
+            workdir: workdir.clone(),
+            own,
+            others,
+        };
+        let (named, policy) = (named.to_vec(), caller.policy());
+        blocking(move || reachable.brief(&policy, &named)).await
     }
-    let project_dir = place.project_dir.clone();
-    let rows = host
-        .store
-        .read(move |db| db.skills(Some(&project_dir)))
-        .await?;
-    if rows.is_empty() && named.is_empty() {
-        return Ok(Briefing::default());
-    }
-    let id = agent.descriptor.agent_id.clone();
-    let (own, others) = rows.into_iter().partition(|row| row.skill.agent == id);
-    let shelf = Shelf {
-        agent: id,
-        dirs: agent.traits.skill_dirs.clone(),
-        place: place.clone(),
-        own,
-        others,
-    };
-    let (named, policy) = (named.to_vec(), tenant.policy());
-    blocking(move || shelf.brief(&policy, &named)).await
 }
 
 /// The skills within one agent's reach in one place. All of it blocks.
-struct Shelf {
+struct Reachable {
     agent: AgentId,
     dirs: Option<SkillDirs>,
-    place: Place,
+    workdir: Workdir,
     own: Vec<SkillRow>,
     others: Vec<SkillRow>,
 }
 
-impl Shelf {
+impl Reachable {
     fn brief(&self, policy: &Policy, named: &[SkillRef]) -> Result<Briefing> {
         let mut seen = HashSet::new();
         let mut orders = String::new();
@@ -105,7 +106,7 @@ impl Shelf {
 
         let mut text = String::new();
         if !offers.is_empty() {
-            text += "You have the skills below, in place of any others of the same name. ";
+            text += "You have the skills below, in workdir of any others of the same name. ";
             text += &format!("Read a skill's file when the task calls for it.\n{offers}\n");
         }
         if !orders.is_empty() {
@@ -145,7 +146,7 @@ impl Shelf {
             return row.skill.scope == SkillScope::Global;
         };
         let folder = &row.skill.installed_path;
-        let linked = folder.is_dir() && folder::link(&self.place.dir, link, folder).is_ok();
+        let linked = folder.is_dir() && folder::link(&self.workdir.dir, link, folder).is_ok();
         linked && !dirs.global.join(&row.skill.name).exists()
     }
 
@@ -192,9 +193,9 @@ impl Shelf {
             let found = skills.find(|skill| skill.name == name && skill.scope == scope);
             found.map(|skill| skill.installed_path.clone())
         };
-        let Place {
+        let Workdir {
             dir, project_dir, ..
-        } = &self.place;
+        } = &self.workdir;
         if is_name(name) && scope != Some(SkillScope::Global) {
             folders.extend(installed(&self.own, SkillScope::Project));
             let loaded = self.dirs.as_ref().and_then(|dirs| dirs.project);

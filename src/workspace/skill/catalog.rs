@@ -3,92 +3,99 @@
 use std::path::{Path, PathBuf};
 
 use super::folder::STAGING;
-use super::{PROJECT_STORE, dirs_of};
-use crate::host::Host;
+use super::PROJECT_STORE;
 use crate::protocol::session::SkillScope;
 use crate::protocol::skill::{Directory, DirsResponse, FilterParams, ListResponse};
 use crate::protocol::{Result, fit};
 use crate::store::SkillRow;
-use crate::tenant::Tenant;
-use crate::workspace::project::{self, Place, blocking};
+use crate::workspace::disk::blocking;
+use crate::workspace::{Caller, Workdir, Workspace};
 
-async fn place(host: &Host, tenant: &Tenant, filter: &FilterParams) -> Result<Option<Place>> {
-    match &filter.project_id {
-        Some(project) => project::place(host, tenant, project, None).await.map(Some),
-        None => Ok(None),
+impl Workspace {
+    async fn filtered_project(
+        &self,
+        caller: &Caller,
+        filter: &FilterParams,
+    ) -> Result<Option<Workdir>> {
+        match &filter.project_id {
+            Some(project) => self.workdir(caller, project, None).await.map(Some),
+            None => Ok(None),
+        }
     }
-}
 
-pub async fn list(host: &Host, tenant: &Tenant, filter: FilterParams) -> Result<ListResponse> {
-    let project_dir = place(host, tenant, &filter)
-        .await?
-        .map(|place| place.project_dir);
-    let rows = host
-        .store
-        .read(move |db| db.skills(project_dir.as_deref()))
-        .await?;
-    let (policy, budget) = (tenant.policy(), tenant.limits().payload_bytes());
-    let is_listed = move |SkillRow {
-                              skill, project_dir, ..
-                          }: &SkillRow| {
-        filter
-            .agent
-            .as_ref()
-            .is_none_or(|agent| *agent == skill.agent)
-            && filter.scope.is_none_or(|scope| scope == skill.scope)
-            && policy.check_agent(&skill.agent).is_ok()
-            && (skill.scope == SkillScope::Global || project::is_visible(&policy, project_dir))
-    };
-    blocking(move || {
-        let mut skills = rows
-            .into_iter()
-            .filter(is_listed)
-            .map(|row| row.skill)
-            .collect();
-        let truncated = fit::keep_fitting(&mut skills, budget);
-        Ok(ListResponse { skills, truncated })
-    })
-    .await
-}
-
-pub async fn dirs(host: &Host, tenant: &Tenant, filter: FilterParams) -> Result<DirsResponse> {
-    let mut roots = Vec::new();
-    if let Some(agent) = &filter.agent {
-        roots.push((
-            SkillScope::Global,
-            None,
-            dirs_of(host, tenant, agent).await?.global,
-        ));
-    }
-    if let Some(place) = place(host, tenant, &filter).await? {
-        roots.push((
-            SkillScope::Project,
-            Some(place.project()),
-            place.dir.join(PROJECT_STORE),
-        ));
-    }
-    roots.retain(|(scope, ..)| filter.scope.is_none_or(|wanted| wanted == *scope));
-    let budget = tenant.limits().payload_bytes();
-    blocking(move || {
-        let rows = roots.iter().flat_map(|(scope, project_id, root)| {
-            folders(root).into_iter().map(|(name, path)| Directory {
-                name,
-                scope: *scope,
-                agent: filter.agent.clone(),
-                project_id: project_id.clone(),
-                root_path: root.clone(),
-                path,
-                exists: true,
-            })
-        });
-        let mut directories = rows.collect();
-        let truncated = fit::keep_fitting(&mut directories, budget);
-        Ok(DirsResponse {
-            directories,
-            truncated,
+    pub async fn skills(&self, caller: &Caller, filter: FilterParams) -> Result<ListResponse> {
+        let project_dir = self
+            .filtered_project(caller, &filter)
+            .await?
+            .map(|workdir| workdir.project_dir);
+        let rows = self
+            .store
+            .read(move |db| db.skills(project_dir.as_deref()))
+            .await?;
+        let (policy, budget) = (caller.policy(), caller.payload_bytes);
+        let is_listed = move |SkillRow {
+                                  skill, project_dir, ..
+                              }: &SkillRow| {
+            filter
+                .agent
+                .as_ref()
+                .is_none_or(|agent| *agent == skill.agent)
+                && filter.scope.is_none_or(|scope| scope == skill.scope)
+                && policy.check_agent(&skill.agent).is_ok()
+                && (skill.scope == SkillScope::Global
+                    || policy.check_project_path(project_dir).is_ok())
+        };
+        blocking(move || {
+            let mut skills = rows
+                .into_iter()
+                .filter(is_listed)
+                .map(|row| row.skill)
+                .collect();
+            let truncated = fit::keep_fitting(&mut skills, budget);
+            Ok(ListResponse { skills, truncated })
         })
-    })
-    .await
+        .await
+    }
+
+    pub async fn skill_dirs(&self, caller: &Caller, filter: FilterParams) -> Result<DirsResponse> {
+        let mut roots = Vec::new();
+        if let Some(agent) = &filter.agent {
+            roots.push((
+                SkillScope::Global,
+                None,
+                self.dirs_of(caller, agent).await?.global,
+            ));
+        }
+        if let Some(workdir) = self.filtered_project(caller, &filter).await? {
+            roots.push((
+                SkillScope::Project,
+                Some(workdir.project()),
+                workdir.dir.join(PROJECT_STORE),
+            ));
+        }
+        roots.retain(|(scope, ..)| filter.scope.is_none_or(|wanted| wanted == *scope));
+        let budget = caller.payload_bytes;
+        blocking(move || {
+            let rows = roots.iter().flat_map(|(scope, project_id, root)| {
+                folders(root).into_iter().map(|(name, path)| Directory {
+                    name,
+                    scope: *scope,
+                    agent: filter.agent.clone(),
+                    project_id: project_id.clone(),
+                    root_path: root.clone(),
+                    path,
+                    exists: true,
+                })
+            });
+            let mut directories = rows.collect();
+            let truncated = fit::keep_fitting(&mut directories, budget);
+            Ok(DirsResponse {
+                directories,
+                truncated,
+            })
+        })
+        .await
+    }
 }
 
 /// By name, without the staging area.

@@ -11,7 +11,7 @@ use super::package::{Node, Package};
 use super::{failed, io_failure};
 use crate::config::policy;
 use crate::protocol::Result;
-use crate::workspace::project::delete_tree;
+use crate::workspace::disk::delete_tree;
 
 /// No skill can have this name, and agents skip hidden directories.
 pub const STAGING: &str = ".phonond~staging";

@@ -6,30 +6,29 @@ use tokio::sync::OwnedMutexGuard;
 
 use super::folder::{self, Staged};
 use super::source::{self, Fetched};
-use super::{PROJECT_STORE, dirs_of, failed, is_name};
+use super::{PROJECT_STORE, failed, is_name};
 use crate::config::policy::{self, Permission};
-use crate::host::Host;
 use crate::protocol::session::SkillScope;
 use crate::protocol::skill::{InstallParams, InstallResponse, Skill, Target, UninstallResponse};
 use crate::protocol::{Code, Error, Result, Time};
 use crate::store::SkillRow;
-use crate::tenant::Tenant;
-use crate::workspace::project::git::Git;
-use crate::workspace::project::{self, Place, blocking, worktree};
+use crate::workspace::disk::blocking;
+use crate::workspace::git::Git;
+use crate::workspace::{Caller, Workdir, Workspace};
 
 /// Where one agent's skill of one name belongs.
 #[derive(Clone)]
-struct Site {
+struct Location {
     /// None for a global skill.
-    place: Option<Place>,
+    workdir: Option<Workdir>,
     folder: PathBuf,
     /// Relative to the project. None if the agent loads no project skills.
     link: Option<PathBuf>,
 }
 
-impl Site {
-    async fn of(host: &Host, tenant: &Tenant, target: &Target) -> Result<Self> {
-        let (policy, name) = (tenant.policy(), target.name.clone());
+impl Location {
+    async fn of(workspace: &Workspace, caller: &Caller, target: &Target) -> Result<Self> {
+        let (policy, name) = (caller.policy(), target.name.clone());
         let project = match (target.scope, target.project_id.as_deref()) {
             (SkillScope::Global, _) => None,
             (SkillScope::Project, None) => {
@@ -46,22 +45,22 @@ impl Site {
         }
         let Some(project) = project else {
             policy.require(Permission::GlobalSkillInstall, "changing global skills")?;
-            let root = dirs_of(host, tenant, &target.agent).await?.global;
+            let root = workspace.dirs_of(caller, &target.agent).await?.global;
             return Ok(Self {
-                place: None,
+                workdir: None,
                 folder: blocking(move || policy::resolve(&root)).await?.join(name),
                 link: None,
             });
         };
-        let loaded_from = dirs_of(host, tenant, &target.agent).await?.project;
-        let place = project::place(host, tenant, project, None).await?;
+        let loaded_from = workspace.dirs_of(caller, &target.agent).await?.project;
+        let workdir = workspace.workdir(caller, project, None).await?;
         blocking(move || {
-            let folder = folder::inside(&place.dir, &Path::new(PROJECT_STORE).join(&name))?;
+            let folder = folder::inside(&workdir.dir, &Path::new(PROJECT_STORE).join(&name))?;
             // The links that we make lead into `.claude` and its like; the name must not do so too.
             policy.check_relative_write(&Path::new(&name).join("*"))?;
-            policy.check_write_below(&place.dir)?;
+            policy.check_write_below(&workdir.dir)?;
             Ok(Self {
-                place: Some(place),
+                workdir: Some(workdir),
                 folder,
                 link: loaded_from.map(|root| Path::new(root).join(name)),
             })
@@ -70,27 +69,34 @@ impl Site {
     }
 
     /// Skills in one directory share its staging area, and a project's share its list of ignored files.
-    async fn lock(&self) -> OwnedMutexGuard<()> {
-        project::lock(self.folder.parent().unwrap_or(&self.folder)).await
+    async fn lock(&self, workspace: &Workspace) -> OwnedMutexGuard<()> {
+        workspace
+            .lock(self.folder.parent().unwrap_or(&self.folder))
+            .await
     }
 
     fn linked(&self) -> Option<(&Path, &Path)> {
-        Some((&self.place.as_ref()?.dir, self.link.as_deref()?))
+        Some((&self.workdir.as_ref()?.dir, self.link.as_deref()?))
     }
 
     /// What the device puts into a project is no part of its work, and must not make it, or a
     /// worktree, look changed. Without a repository there is nothing to do.
-    async fn set_ignored(&self, host: &Host, (folder, link): (bool, bool), ignored: bool) {
-        let Some(top) = self.place.as_ref().map(|place| place.dir.clone()) else {
+    async fn set_ignored(
+        &self,
+        workspace: &Workspace,
+        (folder, link): (bool, bool),
+        ignored: bool,
+    ) {
+        let Some(top) = self.workdir.as_ref().map(|workdir| workdir.dir.clone()) else {
             return;
         };
-        let (site, git) = (self.clone(), Git::new(host, &top));
+        let (location, git) = (self.clone(), Git::new(workspace, &top));
         let paths = blocking(move || {
-            let link = site
+            let link = location
                 .linked()
                 .filter(|_| link)
                 .map(|(top, link)| folder::inside(top, link));
-            Ok([folder.then_some(site.folder.clone()), link.transpose()?])
+            Ok([folder.then_some(location.folder.clone()), link.transpose()?])
         });
         let paths = paths.await.unwrap_or_default();
         let paths = paths
@@ -103,170 +109,179 @@ impl Site {
     }
 }
 
-pub async fn install(
-    host: &Host,
-    tenant: &Tenant,
-    params: InstallParams,
-) -> Result<InstallResponse> {
-    let target = Target {
-        agent: params.agent,
-        name: params.name,
-        scope: params.scope,
-        project_id: params.project_id,
-    };
-    let site = Site::of(host, tenant, &target).await?;
-    let policy = tenant.policy();
-    source::check_allowed(&policy, &params.source)?;
-    host.agents.available(&target.agent).await?;
-    let Fetched {
-        package,
-        hash,
-        trusted,
-    } = source::fetch(tenant, params.source).await?;
-    let (about, package) = blocking(move || Ok((package.vet(&policy)?, package))).await?;
-    if !about.suits(&target.agent) {
-        let (agents, agent) = (about.compatible_agents.join(", "), &target.agent);
-        return Err(failed(format!(
-            "the skill's compatibleAgents are {agents}, not {agent}"
-        )));
-    }
-
-    let _lock = site.lock().await;
-    let folder = site.folder.clone();
-    let was_ours = host
-        .store
-        .read(move |db| db.owns_skill_folder(&folder))
-        .await?;
-    let at = site.clone();
-    let staged = blocking(move || {
-        if !was_ours {
-            folder::check_free(&at.folder)?;
-        }
-        at.linked()
-            .map(|(top, link)| folder::missing_link(top, link, &at.folder))
-            .transpose()?;
-        Staged::holding(&at.folder, &package)
-    })
-    .await?;
-    let row = SkillRow {
-        skill: Skill {
-            name: target.name,
-            agent: target.agent,
-            scope: target.scope,
-            project_id: site.place.as_ref().map(Place::project),
-            version: about.version,
+impl Workspace {
+    pub async fn install_skill(
+        &self,
+        caller: &Caller,
+        params: InstallParams,
+    ) -> Result<InstallResponse> {
+        let target = Target {
+            agent: params.agent,
+            name: params.name,
+            scope: params.scope,
+            project_id: params.project_id,
+        };
+        let location = Location::of(self, caller, &target).await?;
+        let policy = caller.policy();
+        source::check_allowed(&policy, &params.source)?;
+        self.agents.available(&target.agent).await?;
+        let Fetched {
+            package,
             hash,
-            compatible_agents: about.compatible_agents,
-            source_trusted: trusted,
-            installed_path: site.folder.clone(),
-            installed_at: Time::now(),
-        },
-        project_dir: site
-            .place
-            .as_ref()
-            .map(|place| place.project_dir.clone())
-            .unwrap_or_default(),
-        link: site.link.clone(),
-    };
-    let skill = row.skill.clone();
-    publish(host, site.clone(), staged, row, was_ours).await?;
-    site.set_ignored(host, (true, true), true).await;
-    Ok(InstallResponse { skill })
-}
-
-/// The folder is claimed before it appears, so that after a crash it is still known to be ours.
-async fn publish(
-    host: &Host,
-    site: Site,
-    staged: Staged,
-    row: SkillRow,
-    was_ours: bool,
-) -> Result<()> {
-    let (store, runtime) = (host.store.clone(), tokio::runtime::Handle::current());
-    // On a thread of its own, so that a request that is dropped cannot stop it halfway.
-    blocking(move || {
-        let folder = site.folder.clone();
-        if !was_ours {
-            runtime.block_on(store.write(move |tx| tx.claim_skill_folder(&folder)))?;
+            trusted,
+        } = source::fetch(caller, params.source).await?;
+        let (about, package) = blocking(move || Ok((package.vet(&policy)?, package))).await?;
+        if !about.suits(&target.agent) {
+            let (agents, agent) = (about.compatible_agents.join(", "), &target.agent);
+            return Err(failed(format!(
+                "the skill's compatibleAgents are {agents}, not {agent}"
+            )));
         }
-        staged.swap()?;
-        let linked = site
-            .linked()
-            .map(|(top, link)| folder::link(top, link, &site.folder));
-        let saved = linked
-            .unwrap_or(Ok(()))
-            .and_then(|()| runtime.block_on(store.write(move |tx| tx.save_skill(&row))));
-        if saved.is_err() {
-            staged.swap()?;
-            if let Some((top, link)) = site.linked().filter(|_| !was_ours) {
-                folder::unlink(top, link, &site.folder)?;
+
+        let _lock = location.lock(self).await;
+        let folder = location.folder.clone();
+        let was_ours = self
+            .store
+            .read(move |db| db.owns_skill_folder(&folder))
+            .await?;
+        let at = location.clone();
+        let staged = blocking(move || {
+            if !was_ours {
+                folder::check_free(&at.folder)?;
             }
-        }
-        saved
-    })
-    .await
-}
-
-pub async fn uninstall(host: &Host, tenant: &Tenant, target: Target) -> Result<UninstallResponse> {
-    let site = Site::of(host, tenant, &target).await?;
-    let _lock = site.lock().await;
-    let folder = site.folder.clone();
-    let (is_ours, users) = host
-        .store
-        .read(move |db| {
-            Ok((
-                db.owns_skill_folder(&folder)?,
-                db.skills_in_folder(&folder)?,
-            ))
+            at.linked()
+                .map(|(top, link)| folder::missing_link(top, link, &at.folder))
+                .transpose()?;
+            Staged::holding(&at.folder, &package)
         })
         .await?;
-    if is_ours {
-        let (own, others): (Vec<_>, Vec<_>) = users
-            .into_iter()
-            .partition(|row| row.skill.agent == target.agent);
-        let drops_folder = others.is_empty();
-        let drops_link = others.iter().all(|row| row.link != site.link);
-        remove_files(host, site.clone(), drops_folder, drops_link).await?;
-        site.set_ignored(host, (drops_folder, drops_link), false)
-            .await;
-        host.store
-            .write(move |tx| {
-                if drops_folder {
-                    tx.release_skill_folders(&site.folder)?;
+        let row = SkillRow {
+            skill: Skill {
+                name: target.name,
+                agent: target.agent,
+                scope: target.scope,
+                project_id: location.workdir.as_ref().map(Workdir::project),
+                version: about.version,
+                hash,
+                compatible_agents: about.compatible_agents,
+                source_trusted: trusted,
+                installed_path: location.folder.clone(),
+                installed_at: Time::now(),
+            },
+            project_dir: location
+                .workdir
+                .as_ref()
+                .map(|workdir| workdir.project_dir.clone())
+                .unwrap_or_default(),
+            link: location.link.clone(),
+        };
+        let skill = row.skill.clone();
+        self.publish(location.clone(), staged, row, was_ours)
+            .await?;
+        location.set_ignored(self, (true, true), true).await;
+        Ok(InstallResponse { skill })
+    }
+
+    /// The folder is claimed before it appears, so that after a crash it is still known to be ours.
+    async fn publish(
+        &self,
+        location: Location,
+        staged: Staged,
+        row: SkillRow,
+        was_ours: bool,
+    ) -> Result<()> {
+        let (store, runtime) = (self.store.clone(), tokio::runtime::Handle::current());
+        // On a thread of its own, so that a request that is dropped cannot stop it halfway.
+        blocking(move || {
+            let folder = location.folder.clone();
+            if !was_ours {
+                runtime.block_on(store.write(move |tx| tx.claim_skill_folder(&folder)))?;
+            }
+            staged.swap()?;
+            let linked = location
+                .linked()
+                .map(|(top, link)| folder::link(top, link, &location.folder));
+            let saved = linked
+                .unwrap_or(Ok(()))
+                .and_then(|()| runtime.block_on(store.write(move |tx| tx.save_skill(&row))));
+            if saved.is_err() {
+                staged.swap()?;
+                if let Some((top, link)) = location.linked().filter(|_| !was_ours) {
+                    folder::unlink(top, link, &location.folder)?;
                 }
-                own.iter().try_for_each(|row| tx.delete_skill(row))
+            }
+            saved
+        })
+        .await
+    }
+
+    pub async fn uninstall_skill(
+        &self,
+        caller: &Caller,
+        target: Target,
+    ) -> Result<UninstallResponse> {
+        let location = Location::of(self, caller, &target).await?;
+        let _lock = location.lock(self).await;
+        let folder = location.folder.clone();
+        let (is_ours, users) = self
+            .store
+            .read(move |db| {
+                Ok((
+                    db.owns_skill_folder(&folder)?,
+                    db.skills_in_folder(&folder)?,
+                ))
             })
             .await?;
-    }
-    Ok(UninstallResponse {
-        agent: target.agent,
-        name: target.name,
-        scope: target.scope,
-        uninstalled: true,
-    })
-}
-
-async fn remove_files(host: &Host, site: Site, folder: bool, links: bool) -> Result<()> {
-    let mut tops = Vec::new();
-    if let Some(place) = site.place.as_ref().filter(|_| links) {
-        let worktrees = worktree::rows(host, &place.project_dir).await?;
-        tops.extend(
-            worktrees
+        if is_ours {
+            let (own, others): (Vec<_>, Vec<_>) = users
                 .into_iter()
-                .map(|row| row.path)
-                .chain([place.dir.clone()]),
-        );
+                .partition(|row| row.skill.agent == target.agent);
+            let drops_folder = others.is_empty();
+            let drops_link = others.iter().all(|row| row.link != location.link);
+            self.remove_files(location.clone(), drops_folder, drops_link)
+                .await?;
+            location
+                .set_ignored(self, (drops_folder, drops_link), false)
+                .await;
+            self.store
+                .write(move |tx| {
+                    if drops_folder {
+                        tx.release_skill_folders(&location.folder)?;
+                    }
+                    own.iter().try_for_each(|row| tx.delete_skill(row))
+                })
+                .await?;
+        }
+        Ok(UninstallResponse {
+            agent: target.agent,
+            name: target.name,
+            scope: target.scope,
+            uninstalled: true,
+        })
     }
-    blocking(move || {
-        if let Some(link) = &site.link {
-            tops.iter()
-                .try_for_each(|top| folder::unlink(top, link, &site.folder))?;
+
+    async fn remove_files(&self, location: Location, folder: bool, links: bool) -> Result<()> {
+        let mut tops = Vec::new();
+        if let Some(workdir) = location.workdir.as_ref().filter(|_| links) {
+            let worktrees = self.worktree_rows(&workdir.project_dir).await?;
+            tops.extend(
+                worktrees
+                    .into_iter()
+                    .map(|row| row.path)
+                    .chain([workdir.dir.clone()]),
+            );
         }
-        if folder && folder::is_there(&site.folder) {
-            // It vanishes at once, and is taken apart out of sight.
-            Staged::empty(&site.folder)?.swap()?;
-        }
-        Ok(())
-    })
-    .await
+        blocking(move || {
+            if let Some(link) = &location.link {
+                tops.iter()
+                    .try_for_each(|top| folder::unlink(top, link, &location.folder))?;
+            }
+            if folder && folder::is_there(&location.folder) {
+                // It vanishes at once, and is taken apart out of sight.
+                Staged::empty(&location.folder)?.swap()?;
+            }
+            Ok(())
+        })
+        .await
+    }
 }

@@ -14,14 +14,11 @@ use std::fmt::Display;
 use std::io;
 use std::path::Path;
 
-pub use briefing::{brief, name_of};
-pub use catalog::{dirs, list};
-pub use install::{install, uninstall};
+pub use briefing::name_of;
 
 use crate::agent::SkillDirs;
-use crate::host::Host;
 use crate::protocol::{AgentId, Code, Error, Result};
-use crate::tenant::Tenant;
+use crate::workspace::{Caller, Workspace};
 
 const PROJECT_STORE: &str = ".agent/skills";
 const MAX_NAME_BYTES: usize = 255;
@@ -31,11 +28,13 @@ fn is_name(name: &str) -> bool {
     !matches!(name, "" | "." | "..") && name.len() <= MAX_NAME_BYTES && name.chars().all(allowed)
 }
 
-/// Where the agent loads skills from. It need not be usable just now, as when it is logged out.
-async fn dirs_of(host: &Host, tenant: &Tenant, id: &AgentId) -> Result<SkillDirs> {
-    tenant.policy().check_agent(id)?;
-    let dirs = host.agents.get(id).await?.traits.skill_dirs.clone();
-    dirs.ok_or_else(|| Code::CapabilityUnsupported.because(format!("{id} loads no skills")))
+impl Workspace {
+    /// Where the agent loads skills from. It need not be usable just now, as when it is logged out.
+    async fn dirs_of(&self, caller: &Caller, id: &AgentId) -> Result<SkillDirs> {
+        caller.policy().check_agent(id)?;
+        let dirs = self.agents.get(id).await?.traits.skill_dirs.clone();
+        dirs.ok_or_else(|| Code::CapabilityUnsupported.because(format!("{id} loads no skills")))
+    }
 }
 
 fn failed(why: impl Display) -> Error {

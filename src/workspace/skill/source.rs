@@ -14,8 +14,8 @@ use crate::protocol::file::decode_base64;
 use crate::protocol::skill::{ArchiveFormat, Source};
 use crate::protocol::{Error, Result};
 use crate::sys::tls;
-use crate::tenant::Tenant;
-use crate::workspace::project::blocking;
+use crate::workspace::Caller;
+use crate::workspace::disk::blocking;
 
 const DOWNLOAD_TIMEOUT: Duration = Duration::from_mins(5);
 const MAX_REDIRECTS: usize = 10;
@@ -40,7 +40,7 @@ pub fn check_allowed(policy: &Policy, source: &Source) -> Result<()> {
     }
 }
 
-pub async fn fetch(tenant: &Tenant, source: Source) -> Result<Fetched> {
+pub async fn fetch(caller: &Caller, source: Source) -> Result<Fetched> {
     let trusted = !matches!(source, Source::Url { sha256: None, .. });
     let (package, hash) = match source {
         Source::Inline { files } => blocking(move || Package::inline(files.0)).await?,
@@ -62,14 +62,14 @@ pub async fn fetch(tenant: &Tenant, source: Source) -> Result<Fetched> {
             .await?
         }
         Source::LocalPath { path } => {
-            let (path, policy) = (policy::from_home(&path), tenant.policy());
+            let (path, policy) = (policy::from_home(&path), caller.policy());
             if !path.is_absolute() {
                 return Err(Error::invalid("source.path must be absolute"));
             }
             blocking(move || Package::copy(&path, &policy)).await?
         }
         Source::Url { url, sha256 } => {
-            let bytes = download(tenant, &url).await?;
+            let bytes = download(caller, &url).await?;
             blocking(move || unpack(&bytes, sha256.as_deref())).await?
         }
     };
@@ -96,7 +96,7 @@ fn is_safe(url: &Url, began_here: bool) -> bool {
 }
 
 /// Errors leave out the URL, which may hold a token.
-async fn download(tenant: &Tenant, url: &str) -> Result<Vec<u8>> {
+async fn download(caller: &Caller, url: &str) -> Result<Vec<u8>> {
     let url = Url::parse(url).map_err(|error| failed(format!("source.url: {error}")))?;
     let is_local = is_loopback(&url);
     if !is_safe(&url, is_local) {
@@ -110,9 +110,7 @@ async fn download(tenant: &Tenant, url: &str) -> Result<Vec<u8>> {
         }
         attempt.follow()
     });
-    let server = tenant.server();
-    let ca_file = server.as_ref().and_then(|server| server.ca_file.as_deref());
-    let client = tls::http_client(ca_file)
+    let client = tls::http_client(caller.ca_file.as_deref())
         .await?
         .redirect(redirects)
         .timeout(DOWNLOAD_TIMEOUT);

@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 use cap_std::fs::{Dir, Metadata, OpenOptions, OpenOptionsExt};
 use rustix::fs::OFlags;
 
-use super::failure;
 use crate::config::policy;
 use crate::protocol::file::{Entry, Kind};
-use crate::protocol::{Code, Error, Result, Time};
+use crate::protocol::{Code, Error, Result};
+use crate::workspace::disk::{failure, kind_of, modified_at};
 
 pub struct Tree {
     /// With its symlinks resolved.
@@ -180,18 +180,4 @@ fn check_regular(metadata: &Metadata) -> io::Result<()> {
         io::ErrorKind::InvalidInput,
         "not a regular file",
     ))
-}
-
-pub fn kind_of(metadata: &Metadata) -> Kind {
-    match metadata.file_type() {
-        kind if kind.is_file() => Kind::File,
-        kind if kind.is_dir() => Kind::Directory,
-        kind if kind.is_symlink() => Kind::Symlink,
-        _ => Kind::Other,
-    }
-}
-
-pub fn modified_at(metadata: &Metadata) -> Option<Time> {
-    let instant = jiff::Timestamp::try_from(metadata.modified().ok()?.into_std());
-    instant.ok().map(Time::from)
 }

@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
+use super::{RequestKey, Tx};
 use crate::protocol::Result;
-use crate::store::{RequestKey, Tx};
 
 /// The default is for work that no request waits on.
 #[derive(Clone, Default)]

@@ -1,57 +1,57 @@
 //! `project.git.merge`
 
 use super::{Git, MAX_MESSAGE_BYTES, check_ref, check_text, optional_ref};
-use crate::host::Host;
 use crate::protocol::git::{MergeParams, MergeResponse, Strategy};
 use crate::protocol::{Error, Result, fit};
-use crate::tenant::Tenant;
-use crate::workspace::project::{lock, place};
+use crate::workspace::{Caller, Workspace};
 
-pub async fn merge(host: &Host, tenant: &Tenant, params: MergeParams) -> Result<MergeResponse> {
-    let source = check_ref("sourceBranch", &params.source_branch)?;
-    let target = optional_ref("targetBranch", params.target_branch.as_deref())?;
-    let message = params.message.as_deref().filter(|text| !text.is_empty());
-    message
-        .map(|text| check_text("message", text, MAX_MESSAGE_BYTES))
-        .transpose()?;
-    let place = place(host, tenant, &params.project_id, None).await?;
-    let _lock = lock(&place.dir).await;
-    let (git, strategy) = (Git::new(host, &place.dir), params.strategy);
+impl Workspace {
+    pub async fn merge(&self, caller: &Caller, params: MergeParams) -> Result<MergeResponse> {
+        let source = check_ref("sourceBranch", &params.source_branch)?;
+        let target = optional_ref("targetBranch", params.target_branch.as_deref())?;
+        let message = params.message.as_deref().filter(|text| !text.is_empty());
+        message
+            .map(|text| check_text("message", text, MAX_MESSAGE_BYTES))
+            .transpose()?;
+        let workdir = self.workdir(caller, &params.project_id, None).await?;
+        let _lock = self.lock(&workdir.dir).await;
+        let (git, strategy) = (Git::new(self, &workdir.dir), params.strategy);
 
-    git.check_ready(source, strategy).await?;
-    if let Some(target) = target {
-        git.checkout(target).await?;
-    }
-    let before = git.commit_at("HEAD").await?;
-    let Err(error) = git.combine(source, strategy, message).await else {
-        let head = git.head().await?;
-        let commits = matches!(strategy, Strategy::Merge | Strategy::Squash);
-        return Ok(MergeResponse {
-            merge_commit_created: commits && before.as_ref() != Some(&head),
-            commit_sha: Some(head),
-            ..MergeResponse::default()
-        });
-    };
+        git.check_ready(source, strategy).await?;
+        if let Some(target) = target {
+            git.checkout(target).await?;
+        }
+        let before = git.commit_at("HEAD").await?;
+        let Err(error) = git.combine(source, strategy, message).await else {
+            let head = git.head().await?;
+            let commits = matches!(strategy, Strategy::Merge | Strategy::Squash);
+            return Ok(MergeResponse {
+                merge_commit_created: commits && before.as_ref() != Some(&head),
+                commit_sha: Some(head),
+                ..MergeResponse::default()
+            });
+        };
 
-    let mut conflict_files = git.conflicts().await?;
-    if conflict_files.is_empty() {
-        // A hook may have refused the commit, after the files were merged.
-        if git.is_merging().await? || strategy == Strategy::Squash {
+        let mut conflict_files = git.conflicts().await?;
+        if conflict_files.is_empty() {
+            // A hook may have refused the commit, after the files were merged.
+            if git.is_merging().await? || strategy == Strategy::Squash {
+                git.abort(strategy).await?;
+            }
+            return Err(error);
+        }
+        let aborted = params.abort_on_conflict.unwrap_or(true);
+        if aborted {
             git.abort(strategy).await?;
         }
-        return Err(error);
+        fit::keep_fitting(&mut conflict_files, caller.payload_bytes);
+        Ok(MergeResponse {
+            has_conflict: true,
+            conflict_files,
+            aborted,
+            ..MergeResponse::default()
+        })
     }
-    let aborted = params.abort_on_conflict.unwrap_or(true);
-    if aborted {
-        git.abort(strategy).await?;
-    }
-    fit::keep_fitting(&mut conflict_files, tenant.limits().payload_bytes());
-    Ok(MergeResponse {
-        has_conflict: true,
-        conflict_files,
-        aborted,
-        ..MergeResponse::default()
-    })
 }
 
 impl Git<'_> {

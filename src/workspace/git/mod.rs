@@ -10,17 +10,11 @@ mod status;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub use branch::{checkout, delete_branch};
-pub use commit::commit;
-pub use history::{diff, log};
-pub use merge::merge;
-pub use push::push;
-pub use status::status;
-
 use crate::config::policy::{self, Policy};
-use crate::host::Host;
 use crate::protocol::{Code, Error, Result, fit};
 use crate::sys::process::{Capture, Captured, Spec};
+use crate::workspace::Workspace;
+use crate::workspace::disk::blocking;
 
 /// Hooks, large checkouts and pushes all count towards it.
 const TIMEOUT: Duration = Duration::from_secs(120);
@@ -52,13 +46,13 @@ const SETTINGS: [&str; 3] = [
 
 /// git, in the top directory of a project or worktree.
 pub struct Git<'a> {
-    host: &'a Host,
+    workspace: &'a Workspace,
     dir: &'a Path,
 }
 
 impl<'a> Git<'a> {
-    pub fn new(host: &'a Host, dir: &'a Path) -> Self {
-        Self { host, dir }
+    pub fn new(workspace: &'a Workspace, dir: &'a Path) -> Self {
+        Self { workspace, dir }
     }
 
     /// Gives the output, whatever the exit status.
@@ -75,7 +69,7 @@ impl<'a> Git<'a> {
             timeout: TIMEOUT,
             max_bytes: max_bytes.max(MAX_EXPLANATION_BYTES),
         };
-        super::run(self.host, &command, limits).await
+        self.workspace.run(&command, limits).await
     }
 
     /// Gives the start of what a command that must succeed printed.
@@ -102,7 +96,7 @@ impl<'a> Git<'a> {
         }
     }
 
-    pub(super) async fn init(&self, remote: Option<&str>) -> Result<()> {
+    pub async fn init(&self, remote: Option<&str>) -> Result<()> {
         self.run(&["init", "--quiet"]).await?;
         if let Some(remote) = remote {
             self.run(&["remote", "add", "--", "origin", remote]).await?;
@@ -111,13 +105,13 @@ impl<'a> Git<'a> {
     }
 
     /// None if the head is detached.
-    pub(super) async fn branch(&self) -> Result<Option<String>> {
+    pub async fn branch(&self) -> Result<Option<String>> {
         let name = self.query(&["symbolic-ref", "--quiet", "HEAD"]).await?;
         Ok(name.map(|name| name.strip_prefix("refs/heads/").unwrap_or(&name).to_owned()))
     }
 
     /// That of `origin`, else of the first remote, without the credentials that it may hold.
-    pub(super) async fn remote_url(&self) -> Result<Option<String>> {
+    pub async fn remote_url(&self) -> Result<Option<String>> {
         let listed = ["config", "--local", "--get-regexp", r"^remote\..*\.url$"];
         let listed = self.query(&listed).await?.unwrap_or_default();
         let remotes = listed.lines().filter_map(|line| line.split_once(' '));
@@ -126,7 +120,7 @@ impl<'a> Git<'a> {
     }
 
     /// None if there is no such commit, as for `HEAD` in a new repository.
-    pub(super) async fn commit_at(&self, name: &str) -> Result<Option<String>> {
+    pub async fn commit_at(&self, name: &str) -> Result<Option<String>> {
         self.query(&["rev-parse", "--quiet", "--verify", name])
             .await
     }
@@ -141,7 +135,7 @@ impl<'a> Git<'a> {
     }
 
     /// The directories, the main one included, in which a branch is checked out.
-    pub(super) async fn checkouts_of(&self, branch: &str) -> Result<Vec<PathBuf>> {
+    pub async fn checkouts_of(&self, branch: &str) -> Result<Vec<PathBuf>> {
         let listed = self.run(&["worktree", "list", "--porcelain"]).await?;
         let wanted = format!("branch refs/heads/{branch}");
         let entries = listed.split("\n\n");
@@ -176,7 +170,7 @@ impl<'a> Git<'a> {
             file.parent().map(std::fs::create_dir_all).transpose()?;
             std::fs::write(&file, lines)
         };
-        super::blocking(move || edit().map_err(Error::internal)).await
+        blocking(move || edit().map_err(Error::internal)).await
     }
 }
 
@@ -228,7 +222,7 @@ fn optional_ref<'a>(field: &str, name: Option<&'a str>) -> Result<Option<&'a str
     name.map(|name| check_ref(field, name)).transpose()
 }
 
-pub(super) fn check_remote(policy: &Policy, remote: &str) -> Result<()> {
+pub fn check_remote(policy: &Policy, remote: &str) -> Result<()> {
     if remote.starts_with('-') || remote.contains(char::is_control) {
         return Err(Error::invalid(
             "remote must not start with `-` or hold control characters",

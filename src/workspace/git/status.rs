@@ -3,27 +3,23 @@
 use std::collections::HashMap;
 
 use super::Git;
-use crate::host::Host;
 use crate::protocol::git::{FileState, FileStatus, StatusParams, StatusResponse};
 use crate::protocol::{Result, fit};
-use crate::tenant::Tenant;
-use crate::workspace::project::place;
+use crate::workspace::{Caller, Workspace};
 
-pub async fn status(host: &Host, tenant: &Tenant, params: StatusParams) -> Result<StatusResponse> {
-    let place = place(
-        host,
-        tenant,
-        &params.project_id,
-        params.worktree_id.as_ref(),
-    )
-    .await?;
-    let mut status = Git::new(host, &place.dir).status().await?;
-    status.truncated = fit::keep_fitting(&mut status.files, tenant.limits().payload_bytes());
-    Ok(status)
+impl Workspace {
+    pub async fn status(&self, caller: &Caller, params: StatusParams) -> Result<StatusResponse> {
+        let workdir = self
+            .workdir(caller, &params.project_id, params.worktree_id.as_ref())
+            .await?;
+        let mut status = Git::new(self, &workdir.dir).status().await?;
+        status.truncated = fit::keep_fitting(&mut status.files, caller.payload_bytes);
+        Ok(status)
+    }
 }
 
 impl Git<'_> {
-    pub(in crate::workspace::project) async fn status(&self) -> Result<StatusResponse> {
+    pub async fn status(&self) -> Result<StatusResponse> {
         let args = [
             "status",
             "--porcelain=v2",

@@ -1,0 +1,64 @@
+//! What all work on files shares: running off the runtime, and turning bytes and errors into replies.
+
+use std::fmt::Display;
+use std::io;
+use std::path::Path;
+
+use cap_std::fs::Metadata;
+
+use crate::protocol::file::Kind;
+use crate::protocol::{Code, Error, Result, Time, fit};
+
+pub async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work).await?
+}
+
+/// Sorts out whose fault an I/O error is.
+pub fn failure(path: impl Display, error: &io::Error) -> Error {
+    use io::ErrorKind::*;
+    let is_loop = error.raw_os_error() == Some(rustix::io::Errno::LOOP.raw_os_error());
+    let code = match error.kind() {
+        NotFound | AlreadyExists | NotADirectory | IsADirectory | InvalidInput
+        | InvalidFilename => Code::InvalidParams,
+        _ if is_loop => Code::InvalidParams,
+        // No system call said so: it is how the directory handle refuses an escape.
+        PermissionDenied if error.raw_os_error().is_none() => Code::PolicyDenied,
+        StorageFull | QuotaExceeded => Code::DeviceQuotaExceeded,
+        _ => Code::Internal,
+    };
+    code.because(format!("{path}: {error}"))
+}
+
+/// Bytes as text that fits `budget`, and whether it had to be cut. If the bytes were `cut` short
+/// already, a character that lost its end there is dropped.
+pub fn fitted_text(bytes: &[u8], cut: bool, budget: usize) -> (String, bool) {
+    let tail = bytes.utf8_chunks().last().filter(|_| cut);
+    let whole = bytes.len() - tail.map_or(0, |chunk| chunk.invalid().len());
+    let text = String::from_utf8_lossy(&bytes[..whole]);
+    let fitting = fit::prefix(&text, budget);
+    (fitting.to_owned(), cut || fitting.len() < text.len())
+}
+
+/// Deletes a directory and what it holds, or a symlink, if it is there. Blocks.
+pub fn delete_tree(path: &Path) -> io::Result<()> {
+    match std::fs::remove_dir_all(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        outcome => outcome,
+    }
+}
+
+pub fn kind_of(metadata: &Metadata) -> Kind {
+    match metadata.file_type() {
+        kind if kind.is_file() => Kind::File,
+        kind if kind.is_dir() => Kind::Directory,
+        kind if kind.is_symlink() => Kind::Symlink,
+        _ => Kind::Other,
+    }
+}
+
+pub fn modified_at(metadata: &Metadata) -> Option<Time> {
+    let instant = jiff::Timestamp::try_from(metadata.modified().ok()?.into_std());
+    instant.ok().map(Time::from)
+}

@@ -4,9 +4,14 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rustls::ClientConfig;
-use rustls::pki_types::CertificateDer;
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::server::ParsedCertificate;
+use rustls::{
+    CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
+};
 use rustls_platform_verifier::Verifier;
 
 use crate::protocol::{Error, Result};
@@ -23,20 +28,101 @@ fn provider() -> Arc<rustls::crypto::CryptoProvider> {
 pub async fn tls_config(ca_file: Option<&Path>) -> Result<ClientConfig> {
     let ca_file = ca_file.map(Path::to_path_buf);
     tokio::task::spawn_blocking(move || {
-        let extra_roots = ca_file.as_deref().map(read_roots).transpose()?;
+        let listed = ca_file.as_deref().map_or(Ok(Vec::new()), read_roots)?;
         let provider = provider();
         let unusable = |error| Error::internal(format!("cannot set up TLS: {error}"));
-        let verifier =
-            Verifier::new_with_extra_roots(extra_roots.unwrap_or_default(), Arc::clone(&provider))
-                .map_err(unusable)?;
+        let platform = Verifier::new_with_extra_roots(listed.clone(), Arc::clone(&provider))
+            .map_err(unusable)?;
         Ok(ClientConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()
             .map_err(unusable)?
             .dangerous()
-            .with_custom_certificate_verifier(Arc::new(verifier))
+            .with_custom_certificate_verifier(Arc::new(Trust { platform, listed }))
             .with_no_client_auth())
     })
     .await?
+}
+
+/// The platform's checks, except for a server that shows a certificate of `ca_file` itself.
+///
+/// `openssl req -x509` makes such a certificate. It is marked as an authority and often names no
+/// host, so the usual checks refuse it, although the owner has picked this very one.
+#[derive(Debug)]
+struct Trust {
+    platform: Verifier,
+    listed: Vec<CertificateDer<'static>>,
+}
+
+/// A listed certificate must be in date and, if it names hosts, name this one.
+fn verify_listed(
+    certificate: &CertificateDer,
+    host: &ServerName,
+    now: UnixTime,
+) -> Result<(), rustls::Error> {
+    use CertificateError::{Expired, ExpiredContext, NotValidForNameContext, NotValidYetContext};
+    use rustls::Error::InvalidCertificate;
+    let parsed = ParsedCertificate::try_from(certificate)?;
+    // Dates are checked before any issuer is looked for, so no roots are needed for that.
+    if let dated @ Err(InvalidCertificate(
+        Expired | ExpiredContext { .. } | NotValidYetContext { .. },
+    )) =
+        verify_server_cert_signed_by_trust_anchor(&parsed, &RootCertStore::empty(), &[], now, &[])
+    {
+        return dated;
+    }
+    match verify_server_name(&parsed, host) {
+        Err(InvalidCertificate(NotValidForNameContext { presented, .. }))
+            if presented.is_empty() =>
+        {
+            Ok(())
+        }
+        named => named,
+    }
+}
+
+impl ServerCertVerifier for Trust {
+    fn verify_server_cert(
+        &self,
+        certificate: &CertificateDer,
+        chain: &[CertificateDer],
+        host: &ServerName,
+        ocsp: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, rustls::Error> {
+        if self
+            .listed
+            .iter()
+            .any(|listed| listed[..] == certificate[..])
+        {
+            return verify_listed(certificate, host, now).map(|()| ServerCertVerified::assertion());
+        }
+        self.platform
+            .verify_server_cert(certificate, chain, host, ocsp, now)
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        self.platform
+            .verify_tls12_signature(message, certificate, signature)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        self.platform
+            .verify_tls13_signature(message, certificate, signature)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.platform.supported_verify_schemes()
+    }
 }
 
 fn read_roots(file: &Path) -> Result<Vec<CertificateDer<'static>>> {
@@ -67,7 +153,7 @@ pub fn loopback_client() -> Result<reqwest::Client> {
     let tls = ClientConfig::builder_with_provider(provider())
         .with_safe_default_protocol_versions()
         .map_err(Error::internal)?
-        .with_root_certificates(rustls::RootCertStore::empty())
+        .with_root_certificates(RootCertStore::empty())
         .with_no_client_auth();
     let client = reqwest::Client::builder().no_proxy();
     (client.tls_backend_preconfigured(tls).build()).map_err(Error::internal)

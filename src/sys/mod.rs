@@ -4,3 +4,4 @@ pub mod backoff;
 pub mod process;
 pub mod rpc;
 pub mod tls;
+pub mod zones;

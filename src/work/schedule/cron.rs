@@ -7,6 +7,7 @@ use croner::parser::{CronParser, FixedTimeRule, Seconds, Year};
 use jiff::tz::TimeZone;
 
 use crate::protocol::{Error, Result, Time};
+use crate::sys::zones;
 
 const MAX_EXPR_BYTES: usize = 200;
 /// A tick that is noticed later than this, as after sleep, was missed.
@@ -28,10 +29,10 @@ impl Timetable {
             )));
         }
         let zone = match tz.map(str::trim).filter(|name| !name.is_empty()) {
-            Some(name) => TimeZone::get(name).map_err(|_| {
+            Some(name) => zones::named(name).ok_or_else(|| {
                 Error::invalid(format!("trigger.tz: unknown time zone \"{name:.64}\""))
             })?,
-            None => TimeZone::system(),
+            None => zones::local(),
         };
         // croner takes `*,5` for a bare `*`. Here it restricts the day, as `*/1,5` does.
         let cron = CronParser::builder()

@@ -4,3 +4,4 @@ pub mod daemon;
 pub mod dispatch;
 pub mod notification;
 pub mod observe;
+pub mod restart;

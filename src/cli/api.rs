@@ -1,6 +1,7 @@
 //! A client of the running daemon's local API.
 
-use std::time::Duration;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use reqwest::{Method, RequestBuilder, Response};
 use secrecy::{ExposeSecret, SecretString};
@@ -9,10 +10,11 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 use url::Url;
 
-use super::{Failure, Result};
-use crate::config::Config;
+use super::failure::{Failure, Result};
+use crate::config::{Config, HttpConfig};
 use crate::protocol::owner::{self, ADDRESS_FILE, Address, TOKEN_FILE};
 use crate::store;
+use crate::sys::backoff::Backoff;
 use crate::sys::tls;
 
 /// Above the deadline of an agent's probe, which a request may wait for.
@@ -21,45 +23,62 @@ const ANSWER_DEADLINE: Duration = Duration::from_secs(120);
 /// A page size that every paged route allows.
 const MAX_PAGE: usize = 100;
 
+/// How long [`patiently`] waits for a daemon that is gone, which covers a service manager's pause
+/// after a crash, and for one that is starting, which may migrate a large database.
+const WAIT_FOR_GONE: Duration = Duration::from_secs(20);
+const WAIT_FOR_STARTING: Duration = Duration::from_secs(600);
+
+/// The daemon's address is looked up for each request, because a restart may change it.
 pub struct Api {
     client: reqwest::Client,
-    base: Url,
-    token: SecretString,
+    data_dir: PathBuf,
+    http: HttpConfig,
 }
 
 impl Api {
     pub fn find(config: &Config) -> Result<Self> {
+        let api = Self {
+            client: tls::loopback_client()?,
+            data_dir: config.data_dir.to_path_buf(),
+            http: config.http.clone(),
+        };
+        api.address().map(|_| api)
+    }
+
+    fn address(&self) -> Result<Url> {
         // A killed daemon leaves its address behind, and its port to others, who must not get the token.
-        if !store::is_locked(&config.data_dir) {
+        if !store::is_locked(&self.data_dir) {
             return Err(Failure::NotRunning);
         }
-        let address = std::fs::read(config.data_dir.join(ADDRESS_FILE)).map_err(|_| {
-            Failure::because("the daemon runs, but its local API does not: it is still starting, or `[http] enabled` is false")
-        })?;
-        let address: Address = serde_json::from_slice(&address)?;
-        let url = address.url.ok_or_else(|| {
-            let why = address.error.unwrap_or_default();
+        let off = |why| {
             Failure::because(format!(
-                "the daemon runs, but its local API does not: {why}; mend `[http]` in the config, then `kill -HUP {}`",
-                address.pid
+                "the daemon runs, but its local API does not: {why}"
+            ))
+        };
+        let Ok(address) = std::fs::read(self.data_dir.join(ADDRESS_FILE)) else {
+            return Err(match store::check_room(&self.data_dir) {
+                Err(full) => off(full.to_string()),
+                Ok(()) if self.http.enabled => Failure::Starting,
+                Ok(()) => off("`[http] enabled` is false".into()),
+            });
+        };
+        let Address { pid, url, error } = serde_json::from_slice(&address)?;
+        let url = url.ok_or_else(|| {
+            let why = error.unwrap_or_default();
+            off(format!(
+                "{why}; mend `[http]` in the config, then `kill -HUP {pid}`"
             ))
         })?;
-        let token = match &config.http.token {
-            Some(token) => token.clone(),
-            None => {
-                let path = config.data_dir.join(TOKEN_FILE);
-                let token = std::fs::read_to_string(&path);
-                token
-                    .map_err(|error| Failure::file("read", &path, error))?
-                    .trim()
-                    .into()
-            }
+        url.parse().map_err(Failure::because)
+    }
+
+    fn token(&self) -> Result<SecretString> {
+        let path = self.data_dir.join(TOKEN_FILE);
+        let stored = || match std::fs::read_to_string(&path) {
+            Ok(token) => Ok(token.trim().into()),
+            Err(error) => Err(Failure::file("read", &path, error)),
         };
-        Ok(Self {
-            client: tls::loopback_client()?,
-            base: url.parse().map_err(Failure::because)?,
-            token,
-        })
+        self.http.token.clone().map_or_else(stored, Ok)
     }
 
     /// `route` is the path after `/api`, in segments, so that an id stays one segment.
@@ -68,7 +87,7 @@ impl Api {
         route: &[&str],
         query: &[(&str, &str)],
     ) -> Result<T> {
-        answer(self.request(Method::GET, route).query(query)).await
+        answer(self.request(Method::GET, route)?.query(query)).await
     }
 
     pub async fn post<T: DeserializeOwned>(
@@ -76,12 +95,12 @@ impl Api {
         route: &[&str],
         body: &impl Serialize,
     ) -> Result<T> {
-        answer(self.request(Method::POST, route).json(body)).await
+        answer(self.request(Method::POST, route)?.json(body)).await
     }
 
     /// A POST whose arguments are in the query, and whose answer says nothing.
     pub async fn poke(&self, route: &[&str], query: &[(&str, &str)]) -> Result<()> {
-        let IgnoredAny = answer(self.request(Method::POST, route).query(query)).await?;
+        let IgnoredAny = answer(self.request(Method::POST, route)?.query(query)).await?;
         Ok(())
     }
 
@@ -113,16 +132,31 @@ impl Api {
 
     /// A response that lasts as long as its stream does.
     pub async fn stream(&self, route: &[&str], query: &[(&str, &str)]) -> Result<Response> {
-        send(self.request(Method::GET, route).query(query)).await
+        send(self.request(Method::GET, route)?.query(query)).await
     }
 
-    fn request(&self, method: Method, route: &[&str]) -> RequestBuilder {
-        let mut url = self.base.clone();
+    fn request(&self, method: Method, route: &[&str]) -> Result<RequestBuilder> {
+        let mut url = self.address()?;
         if let Ok(mut path) = url.path_segments_mut() {
             path.clear().push("api").extend(route);
         }
         let request = self.client.request(method, url);
-        request.bearer_auth(self.token.expose_secret())
+        Ok(request.bearer_auth(self.token()?.expose_secret()))
+    }
+}
+
+/// Repeats a request that is safe to repeat, for as long as the daemon may be on its way back.
+pub async fn patiently<T>(mut request: impl AsyncFnMut() -> Result<T>) -> Result<T> {
+    let began = Instant::now();
+    let mut backoff = Backoff::new(Duration::from_millis(10), Duration::from_millis(250));
+    loop {
+        match request().await {
+            Err(Failure::NotRunning | Failure::Disconnected) if began.elapsed() < WAIT_FOR_GONE => {
+            }
+            Err(Failure::Starting) if began.elapsed() < WAIT_FOR_STARTING => {}
+            outcome => return outcome,
+        }
+        tokio::time::sleep(backoff.next()).await;
     }
 }
 
@@ -143,10 +177,11 @@ async fn send(request: RequestBuilder) -> Result<Response> {
         ));
     }
     let refusal = response.json::<owner::Failure>().await;
-    Err(Failure::because(refusal.map_or_else(
+    let message = refusal.map_or_else(
         |_| format!("the daemon answered {status}"),
         |refusal| refusal.error,
-    )))
+    );
+    Err(Failure::Answered { status, message })
 }
 
 impl From<reqwest::Error> for Failure {
@@ -156,7 +191,7 @@ impl From<reqwest::Error> for Failure {
         } else if error.is_timeout() {
             Self::because("the daemon did not answer in time")
         } else {
-            Self::because("the connection to the daemon broke")
+            Self::Disconnected
         }
     }
 }

@@ -6,7 +6,6 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use crate::cli::demo::DemoError;
-use crate::cli::service::ServiceError;
 use crate::cli::terminal::{Stream, Style};
 use crate::config::ConfigError;
 use crate::protocol;
@@ -25,6 +24,16 @@ pub enum Failure {
         "the daemon is not running: start it with `phonond`, or for good with `phonond service install`"
     )]
     NotRunning,
+    #[error("the daemon is still starting")]
+    Starting,
+    #[error("the connection to the daemon broke")]
+    Disconnected,
+    /// The daemon refused a request.
+    #[error("{message}")]
+    Answered {
+        status: http::StatusCode,
+        message: String,
+    },
     /// The command has already said what went wrong.
     #[error("exit status {0}")]
     Status(u8),
@@ -34,8 +43,6 @@ pub enum Failure {
     Config(#[from] ConfigError),
     #[error(transparent)]
     Demo(#[from] DemoError),
-    #[error(transparent)]
-    Service(#[from] ServiceError),
     #[error(transparent)]
     Refused(#[from] protocol::Error),
     #[error("cannot understand the daemon's answer; is it of another version? ({0})")]

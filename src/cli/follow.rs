@@ -1,12 +1,34 @@
-//! Reads a session's transcript as it grows.
+//! Reads a session's transcript as it grows, also across a restart of the daemon.
 
 use bytes::BytesMut;
+use futures_util::stream::{self, Stream};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Api, Failure, Result};
+use super::api::{Api, patiently};
+use super::failure::{Failure, Result};
 
-pub struct Follower {
+/// The entries after the position `after`, each once, until the session is terminated.
+pub fn follow(api: &Api, session: &str, after: Option<i64>) -> impl Stream<Item = Result<Value>> {
+    stream::try_unfold((None, after), move |(mut open, after)| async move {
+        loop {
+            let mut connection = match open.take() {
+                Some(connection) => connection,
+                None => patiently(async || Connection::open(api, session, after).await).await?,
+            };
+            match connection.next().await {
+                Ok(Some(entry)) => {
+                    let pos = entry["pos"].as_i64();
+                    return Ok(Some((entry, (Some(connection), pos))));
+                }
+                Err(Failure::Disconnected) => {}
+                end => return end.map(|_| None),
+            }
+        }
+    })
+}
+
+struct Connection {
     response: reqwest::Response,
     unread: BytesMut,
     /// How much of `unread` is known to hold no newline.
@@ -20,8 +42,8 @@ struct StreamError {
     message: String,
 }
 
-impl Follower {
-    pub async fn open(api: &Api, session: &str, after: Option<i64>) -> Result<Self> {
+impl Connection {
+    async fn open(api: &Api, session: &str, after: Option<i64>) -> Result<Self> {
         let after = after.map(|pos| pos.to_string());
         let mut query = vec![("sessionId", session)];
         query.extend(after.as_deref().map(|pos| ("after", pos)));
@@ -33,8 +55,8 @@ impl Follower {
         })
     }
 
-    /// The next entry, or none once the session is terminated. Safe to cancel.
-    pub async fn next(&mut self) -> Result<Option<Value>> {
+    /// The next entry, or none once the session is terminated.
+    async fn next(&mut self) -> Result<Option<Value>> {
         loop {
             let line = self.line().await?;
             if let Some(name) = line.strip_prefix(b"event:") {
@@ -61,12 +83,8 @@ impl Follower {
             }
             self.searched = self.unread.len();
             let chunk = self.response.chunk().await.ok().flatten();
-            let chunk = chunk.ok_or_else(|| {
-                Failure::because(
-                    "the daemon stopped; `phonond tail` shows the rest once it is back",
-                )
-            })?;
-            self.unread.extend_from_slice(&chunk);
+            self.unread
+                .extend_from_slice(&chunk.ok_or(Failure::Disconnected)?);
         }
     }
 }

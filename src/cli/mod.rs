@@ -17,7 +17,7 @@ mod sessions;
 mod setup;
 mod status;
 mod stored;
-pub mod terminal;
+mod terminal;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -27,7 +27,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::agent;
-use crate::app::{daemon, observe};
+use crate::app::{daemon, observe, restart};
 use crate::config::Config;
 use api::Api;
 use failure::{Failure, Result};
@@ -75,8 +75,10 @@ enum Command {
     Doctor(Format),
     /// Show the settings, without their secrets
     Config(Format),
-    /// Apply the config file to the running daemon
+    /// Apply the config file to the running daemon, and dial each server that is down
     Reload,
+    /// Have the daemon take up the binary that is now at its path. Running turns go on
+    Restart,
     /// Show each link with its backlog, and what is running or waiting
     Status(Format),
     /// List the agents, and why one cannot be used
@@ -115,6 +117,9 @@ enum Command {
         #[arg(ignore_case = true)]
         shell: clap_complete::Shell,
     },
+    /// A daemon runs this on the new binary before it restarts
+    #[command(hide = true)]
+    Preflight { data_dir: PathBuf },
     /// Codex runs this before each tool call
     #[command(hide = true)]
     CodexHook { socket: PathBuf },
@@ -163,8 +168,14 @@ fn block_on(work: impl Future<Output = Result<()>>) -> Result<()> {
 }
 
 async fn serve(file: Option<&Path>) -> Result<()> {
-    let config = Config::load(file)?;
-    observe::start_logging(&config.log);
+    let config = match Config::load(file) {
+        Err(error) if service::relaunches_every_failure() => {
+            Failure::from(error).report();
+            return Ok(());
+        }
+        loaded => loaded?,
+    };
+    observe::start_logging(&config.log, terminal::Stream::Err.is_coloured());
     daemon::run(config).await.map_err(|error| {
         tracing::error!("{error}");
         Failure::Status(1)
@@ -185,11 +196,16 @@ async fn execute(command: Command, file: Option<&Path>) -> Result<()> {
         Command::Init(init) => init.execute(file),
         Command::Server(action) => action.execute(file).await,
         Command::Import(import) => import.execute(file).await,
-        Command::Service(service) => service.execute(file),
+        Command::Service(service) => service.execute(file).await,
         Command::Doctor(format) => doctor::execute(file, format).await,
         Command::Config(format) => setup::show_config(file, format),
         Command::Reload => setup::reload(&api()?).await,
-        Command::Status(format) => status::daemon(&api()?, format).await,
+        Command::Restart => setup::restart(&api()?).await,
+        Command::Preflight { data_dir } => Ok(terminal::say(restart::preflight(
+            &Config::load(file)?,
+            &data_dir,
+        )?)?),
+        Command::Status(format) => status::daemon(&Config::load(file)?, format).await,
         Command::Agents(format) => status::agents(&api()?, format).await,
         Command::Run(run) => run.execute(&Config::load(file)?).await,
         Command::Sessions(list) => list.execute(&api()?).await,

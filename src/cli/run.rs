@@ -6,22 +6,26 @@ use std::path::Path;
 use std::time::Duration;
 
 use clap::Args;
+use futures_util::TryStreamExt;
 use serde::Deserialize;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
+use tokio::time::MissedTickBehavior;
 
-use super::follow::Follower;
+use super::api::patiently;
+use super::follow::follow;
 use super::{Api, Failure, Format, Result, approvals, sessions};
 use crate::cli::terminal::{self, Stream, Style, Transcript, describe_call, tilde};
 use crate::config::Config;
 use crate::config::policy::Policy;
+use crate::protocol::HookId;
 use crate::protocol::hook::FiredParams;
 use crate::protocol::owner::{ChatAccepted, ChatRequest, Decision, Entry, Forms, Session};
 use crate::protocol::session::{ContextItem, Role};
 use crate::protocol::stream::{Body, TurnStatus};
 
-/// After this long a silence, see whether the agent waits for a form: no entry says so.
-const FORM_CHECK: Duration = Duration::from_secs(2);
+/// How often a form is looked for, which no entry tells of, and what was lost is sent again.
+const TICK: Duration = Duration::from_secs(2);
 
 const INTERRUPTED: u8 = 130;
 
@@ -75,14 +79,15 @@ impl Run {
         // From here on Ctrl-C must reach the turn, which would otherwise run on unseen.
         let mut interrupts = signal(SignalKind::interrupt())?;
         let accepted: ChatAccepted = api.post(&["ai", "chat"], &request).await?;
+        let session = accepted.session_id.clone();
         if !self.format.json {
             let Session { descriptor, .. } =
-                api.get(&["sessions", &accepted.session_id], &[]).await?;
+                patiently(async || api.get(&["sessions", &session], &[]).await).await?;
             let (agent, project) = (descriptor.agent, tilde(descriptor.project.as_ref()));
-            terminal::remark(format!("{agent} in {project}, {}", accepted.session_id))?;
+            terminal::remark(format!("{agent} in {project}, {session}"))?;
         }
 
-        let mut follower = Follower::open(&api, &accepted.session_id, after).await?;
+        let mut entries = std::pin::pin!(follow(&api, &session, after));
         let mut turn = Turn {
             api: &api,
             run: &self,
@@ -90,12 +95,14 @@ impl Run {
             transcript: Transcript::new(Stream::Err),
             questions: VecDeque::new(),
             form: None,
+            decisions: Vec::new(),
             cancelled: false,
         };
-        let mut answers = keyboard();
+        let (mut answers, mut ticks) = (keyboard(), tokio::time::interval(TICK));
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             tokio::select! {
-                entry = follower.next() => {
+                entry = entries.try_next() => {
                     let entry = entry?.ok_or(Failure::Status(INTERRUPTED))?;
                     if let Some(status) = turn.take(entry).await? {
                         return outcome(status);
@@ -103,7 +110,10 @@ impl Run {
                 }
                 Some(line) = answers.recv() => turn.answer(&line).await?,
                 _ = interrupts.recv() => turn.cancel().await?,
-                () = tokio::time::sleep(FORM_CHECK) => turn.mention_form().await?,
+                _ = ticks.tick() => {
+                    turn.send_requests().await;
+                    turn.mention_form().await?;
+                }
             }
         }
     }
@@ -145,6 +155,8 @@ struct Turn<'a> {
     questions: VecDeque<FiredParams>,
     /// The last form that was mentioned.
     form: Option<String>,
+    /// Approvals and refusals whose verdict the transcript does not show yet.
+    decisions: Vec<(HookId, bool)>,
     cancelled: bool,
 }
 
@@ -163,7 +175,7 @@ impl Turn<'_> {
         }
         let ending = body.ending();
         match body {
-            Body::Approval { hook, .. } if self.run.yes => self.decide(&hook, true).await?,
+            Body::Approval { hook, .. } if self.run.yes => self.decide(hook.hook_id, true).await,
             Body::Approval { hook, .. } if is_asked => {
                 self.questions.push_back(*hook);
                 if self.questions.len() == 1 {
@@ -178,6 +190,7 @@ impl Turn<'_> {
                 self.transcript.aside(Style::Dim, &hint)?;
             }
             Body::Verdict { hook_id, .. } => {
+                self.decisions.retain(|(id, _)| *id != hook_id);
                 let at = self
                     .questions
                     .iter()
@@ -202,17 +215,28 @@ impl Turn<'_> {
     /// A line typed while nothing was asked answers nothing.
     async fn answer(&mut self, line: &str) -> Result<()> {
         if let Some(hook) = self.questions.pop_front() {
-            self.decide(&hook, terminal::is_yes(line)).await?;
+            self.decide(hook.hook_id, terminal::is_yes(line)).await;
             self.ask()?;
         }
         Ok(())
     }
 
-    /// The console may have answered first, which is no reason to stop following.
-    async fn decide(&self, hook: &FiredParams, approved: bool) -> io::Result<()> {
-        let reason = None;
-        let sent = approvals::decide(self.api, &hook.hook_id, Decision { approved, reason }).await;
-        sent.or_else(|error| terminal::warn(error.to_string()))
+    async fn decide(&mut self, hook: HookId, approved: bool) {
+        self.decisions.push((hook, approved));
+        self.send_requests().await;
+    }
+
+    /// Sends whatever has not shown its effect yet. A failure needs no report: either the console
+    /// answered first, or the daemon is restarting and the next tick tries again.
+    async fn send_requests(&self) {
+        for &(ref hook, approved) in &self.decisions {
+            let reason = None;
+            let _ = approvals::decide(self.api, hook, Decision { approved, reason }).await;
+        }
+        if self.cancelled {
+            let query = [("streamId", &*self.accepted.stream_id)];
+            let _ = self.api.poke(&["ai", "cancel"], &query).await;
+        }
     }
 
     /// The second Ctrl-C does not wait for the turn to end.
@@ -220,12 +244,14 @@ impl Turn<'_> {
         if std::mem::replace(&mut self.cancelled, true) {
             return Err(Failure::Status(INTERRUPTED));
         }
-        let query = [("streamId", &*self.accepted.stream_id)];
-        self.api.poke(&["ai", "cancel"], &query).await
+        self.send_requests().await;
+        Ok(())
     }
 
     async fn mention_form(&mut self) -> Result<()> {
-        let Forms { forms } = self.api.get(&["forms"], &[]).await?;
+        let Ok(Forms { forms }) = self.api.get(&["forms"], &[]).await else {
+            return Ok(());
+        };
         let session = Some(&*self.accepted.session_id);
         let form = forms
             .into_iter()

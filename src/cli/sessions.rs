@@ -1,9 +1,11 @@
 //! `sessions`, `tail`, `interrupt` and `terminate`.
 
 use clap::Args;
+use futures_util::TryStreamExt;
 use serde_json::{Value, json};
 
-use super::follow::Follower;
+use super::api::patiently;
+use super::follow::follow;
 use super::{Api, Failure, Format, Result, only_match};
 use crate::cli::terminal::{self, Stream, Table, Transcript, relative, shorten};
 use crate::protocol::owner::{self, Entry, Session, Sessions};
@@ -86,7 +88,8 @@ impl Tail {
             query.extend(pos.as_deref().map(|pos| ("after", pos)));
             query.extend((!self.all).then_some(("before", "end")));
             let route = ["sessions", &session, "transcript"];
-            let page: owner::Transcript<Value> = api.get(&route, &query).await?;
+            let page: owner::Transcript<Value> =
+                patiently(async || api.get(&route, &query).await).await?;
             after = last_pos(&page).or(after);
             page.entries.into_iter().try_for_each(&mut show)?;
             if !(self.all && page.more) {
@@ -94,8 +97,8 @@ impl Tail {
             }
         }
         if !self.no_follow {
-            let mut follower = Follower::open(api, &session, after).await?;
-            while let Some(entry) = follower.next().await? {
+            let mut entries = std::pin::pin!(follow(api, &session, after));
+            while let Some(entry) = entries.try_next().await? {
                 show(entry)?;
             }
         }

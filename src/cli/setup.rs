@@ -1,4 +1,4 @@
-//! `init`, `config` and `reload`.
+//! `init`, `config`, `reload` and `restart`.
 
 use std::path::Path;
 
@@ -6,11 +6,12 @@ use clap::Args;
 use serde_json::json;
 use toml::{Table, Value};
 
+use super::api::patiently;
 use super::config_file::ConfigFile;
 use super::{Api, Failure, Format, Result};
 use crate::cli::terminal::{self, say, tilde};
 use crate::config::{AgentConfig, AgentKind, Config, public_url};
-use crate::protocol::owner::Reloaded;
+use crate::protocol::owner::{Reloaded, Restarting, Status};
 
 const REDACTED: &str = "<redacted>";
 
@@ -133,6 +134,26 @@ pub async fn reload(api: &Api) -> Result<()> {
     let Reloaded { warnings, .. } = api.post(&["reload"], &json!({})).await?;
     warnings.iter().try_for_each(terminal::warn)?;
     Ok(say("The daemon has the new settings.")?)
+}
+
+pub async fn restart(api: &Api) -> Result<()> {
+    let old = api.get(&["status"], &[]).await?;
+    let Restarting { .. } = api.post(&["restart"], &json!({})).await?;
+    await_successor(api, &old).await
+}
+
+/// Waits until a daemon other than `old` answers.
+pub async fn await_successor(api: &Api, old: &Status) -> Result<()> {
+    let answering = patiently(async || {
+        let new: Status = api.get(&["status"], &[]).await?;
+        (new.started_at != old.started_at)
+            .then_some(new)
+            .ok_or(Failure::Starting)
+    });
+    let Status { version, pid, .. } = answering.await?;
+    Ok(say(format!(
+        "Restarted: phonond {version} runs as pid {pid}."
+    ))?)
 }
 
 /// After an edit: tells the daemon if there is one. The edit stands whatever it answers.

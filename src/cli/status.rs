@@ -7,10 +7,16 @@ use clap::Args;
 
 use super::{Api, Format, Result};
 use crate::cli::terminal::{self, Table, bytes, plural, relative, say, shorten, span};
+use crate::config::Config;
 use crate::protocol::owner::{Backlog, Status};
 use crate::protocol::{Time, audit, discovery, word};
+use crate::store;
 
-pub async fn daemon(api: &Api, format: Format) -> Result<()> {
+pub async fn daemon(config: &Config, format: Format) -> Result<()> {
+    if let Err(full) = store::check_room(&config.data_dir) {
+        terminal::warn(full.to_string())?;
+    }
+    let api = Api::find(config)?;
     format.show(api.get(&["status"], &[]).await?, |status: Status| {
         let Status {
             device_id,
@@ -36,6 +42,14 @@ pub async fn daemon(api: &Api, format: Format) -> Result<()> {
             ]);
         }
         links.print("No servers. Add one with `phonond server add NAME URL`.")?;
+        for link in &status.links {
+            if let Some(at) = link.next_attempt_at {
+                let (name, pause) = (&link.name, span(at.since(Time::now())));
+                say(format!(
+                    "Next attempt for {name} in {pause}; `phonond reload` dials now."
+                ))?;
+            }
+        }
 
         say("")?;
         let mut turns = Table::new(["RUNNING", "TENANT", "AGENT", "MODEL", "FOR"]);

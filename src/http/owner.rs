@@ -15,7 +15,7 @@ use crate::app::observe::METRICS_CONTENT_TYPE;
 use crate::config::public_url;
 use crate::host::Receipt;
 use crate::protocol::hook::{self, Verdict};
-use crate::protocol::owner::{Approvals, Decision, Forms, Link, Reloaded, Status};
+use crate::protocol::owner::{Approvals, Decision, Forms, Link, Reloaded, Restarting, Status};
 use crate::protocol::{Error, HookId, TenantName, audit, discovery, interaction, project};
 use crate::tenant::Tenant;
 
@@ -46,6 +46,7 @@ fn link(tenant: &Tenant) -> Option<Link> {
         state: status.state,
         since: status.since,
         last_error: status.last_error,
+        next_attempt_at: status.next_attempt_at,
         backlog: tenant.backlog(),
     })
 }
@@ -89,6 +90,15 @@ pub async fn reload(State(api): State<Api>) -> Reply<Reloaded> {
     // So that the caller's next request meets the new token.
     api.access.refresh(&host.config()).await?;
     Ok(Json(Reloaded { ok: true, warnings }))
+}
+
+pub async fn restart(State(api): State<Api>) -> Reply<Restarting> {
+    let host = &api.app.host;
+    let config = host.config();
+    let requested = api.app.restart.request(&config.data_dir);
+    let requested = host.shutdown.run_until_cancelled(requested).await;
+    let version = requested.ok_or_else(Error::shutting_down)??;
+    Ok(Json(Restarting { ok: true, version }))
 }
 
 pub async fn audit(

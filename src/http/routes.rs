@@ -86,6 +86,7 @@ fn with_token() -> Router<Api> {
         .route("/api/agents", get(owner::agents))
         .route("/api/projects", get(owner::projects))
         .route("/api/reload", post(owner::reload))
+        .route("/api/restart", post(owner::restart))
         .route("/api/audit", get(owner::audit))
         .route("/metrics", get(owner::metrics))
         .route("/api/rpc/{method}", post(owner::rpc))

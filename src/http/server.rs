@@ -2,6 +2,7 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::FutureExt;
 use tokio::net::TcpListener;
@@ -21,6 +22,9 @@ use crate::protocol::owner::{ADDRESS_FILE, Address};
 use crate::protocol::{Error, Result};
 use crate::work::plan::Plans;
 
+/// How soon `http.json` is written again after a failure, such as a full disk.
+const PUBLISH_RETRY: Duration = Duration::from_secs(1);
+
 /// The local API, with the runs and notifications behind it. Its trouble never stops the daemon.
 pub struct Server {
     stop: CancellationToken,
@@ -37,6 +41,8 @@ struct Keeper {
     /// Cancelled once earlier work has been taken up. Until then, clients wait to be accepted.
     recovered: CancellationToken,
     listening: Option<Listening>,
+    /// The text of `http.json`, while it cannot be written.
+    unpublished: Option<String>,
 }
 
 struct Listening {
@@ -64,6 +70,7 @@ impl Server {
             connections: TaskTracker::new(),
             recovered: CancellationToken::new(),
             listening: None,
+            unpublished: None,
         };
         let reloads = Arc::new(Notify::new());
         let reloaded = Arc::clone(&reloads);
@@ -93,8 +100,14 @@ impl Keeper {
                 tracing::error!(%error, "the owner's runs could not be resumed");
             }
             self.recovered.cancel();
-            while stop.run_until_cancelled(reloads.notified()).await.is_some() {
-                self.apply(&host.config()).await;
+            loop {
+                tokio::select! {
+                    () = stop.cancelled() => break,
+                    () = reloads.notified() => self.apply(&host.config()).await,
+                    () = tokio::time::sleep(PUBLISH_RETRY), if self.unpublished.is_some() => {
+                        let _ = self.publish(&host.config()).await;
+                    }
+                }
             }
         }
         // It is missing if it could not be written.
@@ -116,10 +129,18 @@ impl Keeper {
             }
         };
         let pid = std::process::id();
-        let text = serde_json::json!(Address { pid, url, error }).to_string();
-        if let Err(error) = token::publish(&config.data_dir, ADDRESS_FILE, text).await {
+        self.unpublished = Some(serde_json::json!(Address { pid, url, error }).to_string());
+        if let Err(error) = self.publish(config).await {
             tracing::error!("commands will not find the daemon: {error}");
         }
+    }
+
+    async fn publish(&mut self, config: &Config) -> Result<()> {
+        if let Some(text) = self.unpublished.clone() {
+            token::publish(&config.data_dir, ADDRESS_FILE, text).await?;
+        }
+        self.unpublished = None;
+        Ok(())
     }
 
     async fn listen(&mut self, config: &Config) -> Result<SocketAddr> {

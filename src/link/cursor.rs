@@ -1,4 +1,4 @@
-//! One connection's place in one log. Live delivery and replay are both this cursor moving on.
+//! One connection's position in one log. Live delivery and replay are both this cursor moving on.
 
 use crate::protocol::Seq;
 use crate::store::Delivery;
@@ -74,12 +74,12 @@ impl Cursor {
         self.assume_sent(seq);
     }
 
-    /// For an event that a run of the daemon may have sent just before it crashed.
+    /// Counts as sent an event that the daemon may have sent just before a crash.
     pub fn assume_sent(&mut self, seq: Seq) {
         self.stored.sent = self.stored.sent.max(seq.saturating_add(1).min(self.end));
     }
 
-    /// Cumulative, and never of more than has been sent.
+    /// An ack is cumulative, and never covers more than has been sent.
     pub fn ack(&mut self, last: Seq) {
         let stored = &mut self.stored;
         stored.settled = stored.settled.max(last.saturating_add(1).min(stored.sent));

@@ -13,7 +13,7 @@ struct Tracked {
     cursor: Cursor,
     kind: LogKind,
     name: Arc<str>,
-    in_line: bool,
+    is_queued: bool,
     /// The last `run.event` written to this connection.
     last_run_event: Seq,
 }
@@ -29,7 +29,7 @@ pub struct Cursors {
     logs: HashMap<LogId, Tracked>,
     names: HashMap<Arc<str>, LogId>,
     /// The logs with something to send, served in turn.
-    line: VecDeque<LogId>,
+    queue: VecDeque<LogId>,
     unsaved: HashSet<LogId>,
     /// The ping that is out to prove that events were read, and how far each log was by then.
     probe: Option<(u64, Vec<(LogId, Seq)>)>,
@@ -43,7 +43,7 @@ impl Cursors {
         let mut cursors = Self {
             logs: HashMap::new(),
             names: HashMap::new(),
-            line: VecDeque::new(),
+            queue: VecDeque::new(),
             unsaved: HashSet::new(),
             probe: None,
             unproven: HashSet::new(),
@@ -71,19 +71,19 @@ impl Cursors {
                     self.unsaved.insert(id);
                 }
                 self.names.insert(Arc::clone(&name), id);
-                Tracked { cursor, kind, name, in_line: false,
+                Tracked { cursor, kind, name, is_queued: false,
                     last_run_event: 0 }
             });
             log.cursor.grow(next_seq);
-            if log.cursor.has_more() && !std::mem::replace(&mut log.in_line, true) {
-                self.line.push_back(id);
+            if log.cursor.has_more() && !std::mem::replace(&mut log.is_queued, true) {
+                self.queue.push_back(id);
             }
         }
     }
 
     pub fn resume_points(&self) -> Vec<ResumePoint> {
         let sessions = self
-            .line
+            .queue
             .iter()
             .filter_map(|id| self.logs.get(id))
             .filter(|log| log.kind == LogKind::Session);
@@ -97,7 +97,7 @@ impl Cursors {
 
     /// The logs whose turn it is, each with what it has to send.
     pub fn due(&self, most: usize) -> Vec<(LogId, LogKind, Range<Seq>)> {
-        let due = self.line.iter().take(most);
+        let due = self.queue.iter().take(most);
         due.filter_map(|id| {
             self.logs
                 .get(id)
@@ -106,7 +106,7 @@ impl Cursors {
         .collect()
     }
 
-    /// Call it just before the write. False if an ack has made that needless.
+    /// Records that `event` is about to be written. False if an ack has made that needless.
     pub fn writing(&mut self, id: LogId, event: &Sent) -> bool {
         let Some(log) = self
             .logs
@@ -122,21 +122,21 @@ impl Cursors {
         true
     }
 
-    /// The first log in line has had its turn, and goes to the back if it has more.
+    /// The first log in the queue has had its turn, and goes to the back if it has more.
     pub fn served(&mut self) {
-        let Some(id) = self.line.pop_front() else {
+        let Some(id) = self.queue.pop_front() else {
             return;
         };
         self.unsaved.insert(id);
         self.unproven.insert(id);
         match self.logs.get_mut(&id) {
-            Some(log) if log.cursor.has_more() => self.line.push_back(id),
-            Some(log) => log.in_line = false,
+            Some(log) if log.cursor.has_more() => self.queue.push_back(id),
+            Some(log) => log.is_queued = false,
             None => {}
         }
     }
 
-    /// For a log that has been deleted.
+    /// Settles a log that has been deleted.
     pub fn abandon(&mut self, id: LogId) {
         if let Some(log) = self.logs.get_mut(&id) {
             log.cursor.wrote(log.cursor.end() - 1);
@@ -242,7 +242,7 @@ impl Cursors {
 
     /// Forgets a log with nothing left to settle. If it grows, its cursor comes from the store.
     pub fn saved(&mut self, id: LogId) {
-        let is_done = |log: &Tracked| log.cursor.is_settled() && !log.in_line;
+        let is_done = |log: &Tracked| log.cursor.is_settled() && !log.is_queued;
         if self.logs.get(&id).is_some_and(is_done) && !self.unsaved.contains(&id) {
             self.logs
                 .remove(&id)

@@ -17,11 +17,9 @@ use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use tower_service::Service;
 
-use super::LinkError;
+use super::error::{LinkError, MAX_INBOUND_BYTES};
 use crate::config::ServerConfig;
 use crate::sys::tls;
-
-pub const MAX_INBOUND_BYTES: usize = 64 << 20;
 
 pub trait Transport: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Transport for T {}

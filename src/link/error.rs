@@ -1,7 +1,8 @@
 use tokio_tungstenite::tungstenite;
 
-use super::dial::MAX_INBOUND_BYTES;
 use crate::protocol;
+
+pub const MAX_INBOUND_BYTES: usize = 64 << 20;
 
 /// Why a link did not come up, or went down.
 #[derive(Debug, thiserror::Error)]
@@ -39,7 +40,7 @@ pub enum LinkError {
 }
 
 impl LinkError {
-    /// Trying again soon would give the same answer.
+    /// Whether dialling again soon would only give the same answer.
     pub fn needs_the_owner(&self) -> bool {
         matches!(self, Self::Unauthorized(_) | Self::Welcome(_))
     }

@@ -4,8 +4,8 @@ use futures_util::{SinkExt, StreamExt};
 use secrecy::ExposeSecret;
 use tokio_tungstenite::tungstenite::{Message as Frame, Utf8Bytes};
 
-use super::LinkError;
-use super::dial::{MAX_INBOUND_BYTES, Socket};
+use super::dial::Socket;
+use super::error::{LinkError, MAX_INBOUND_BYTES};
 use crate::config::ServerConfig;
 use crate::protocol::link::{Auth, Hello, ResumePoint, Welcome};
 use crate::protocol::{self, Time, fit, params};
@@ -15,7 +15,7 @@ use crate::tenant::HELLO_ID;
 const FEATURES: &[&str] = &["session.events"];
 const MAX_QUOTED_BYTES: usize = 300;
 
-/// Also gives the frames that overtook the welcome.
+/// Sends the hello. Gives the welcome, and the frames that overtook it.
 pub async fn greet(
     socket: &mut Socket,
     server: &ServerConfig,
@@ -100,6 +100,8 @@ fn check(welcome: protocol::Result<Welcome>) -> Result<Welcome, LinkError> {
 }
 
 fn refusal(error: RpcError, key: Option<&str>) -> LinkError {
+    // The published SDKs reject a key with this one word, and no `appCode`.
+    let is_from_sdk = error.message.eq_ignore_ascii_case("unauthorized");
     // A server may quote the key that it did not like.
     let message = match key.filter(|key| !key.is_empty()) {
         Some(key) => error.message.replace(key, "***"),
@@ -109,6 +111,7 @@ fn refusal(error: RpcError, key: Option<&str>) -> LinkError {
     match error.data["appCode"].as_str() {
         Some("errUnauthorized") => LinkError::Unauthorized(message),
         Some("errProtocolMismatch") => LinkError::Welcome(message),
+        None if is_from_sdk => LinkError::Unauthorized(message),
         _ => LinkError::Refused(message),
     }
 }

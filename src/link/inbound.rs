@@ -13,11 +13,11 @@ use tokio::time::Instant;
 use tokio_tungstenite::tungstenite::{self, Message as Frame, Utf8Bytes};
 use tokio_util::sync::CancellationToken;
 
-use super::LinkError;
 use super::connection::Connection;
 use super::cursors::Acked;
 use super::dial::Socket;
-use crate::app::dispatch::{self, Outcome};
+use super::error::LinkError;
+use crate::app::dispatch::{self, App};
 use crate::host::Receipt;
 use crate::protocol::link::Ack;
 use crate::protocol::{Code, Error, Result, fit};
@@ -28,18 +28,19 @@ use crate::sys::rpc::{self, Message, RpcError};
 pub const MAX_IN_FLIGHT: usize = 16_384;
 const REQUEST_UNIT_BYTES: usize = 32 << 10;
 
-/// Parsing more than this would hold up the other tasks of the thread.
+/// Parsing a larger frame would hold up the other tasks of the thread.
 const LARGE_FRAME_BYTES: usize = 1 << 20;
 
 /// This many acks within one window are a flood, which is cheaper read in batches than one by one.
 const ACK_FLOOD: u32 = 8;
 const ACK_WINDOW: Duration = Duration::from_millis(2);
 
-/// Room for one reply. Having it beforehand, an operation never waits for a server to read.
+/// Room for one reply. It is reserved beforehand, so that no operation waits for a server to read.
 type ReplySlot = mpsc::OwnedPermit<String>;
 
 pub struct Reader<'a> {
     connection: &'a Connection,
+    app: &'a Arc<App>,
     replies: mpsc::Sender<String>,
     in_flight: Arc<Semaphore>,
     window_end: Instant,
@@ -47,9 +48,14 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(connection: &'a Connection, replies: mpsc::Sender<String>) -> Self {
+    pub fn new(
+        connection: &'a Connection,
+        app: &'a Arc<App>,
+        replies: mpsc::Sender<String>,
+    ) -> Self {
         Self {
             connection,
+            app,
             replies,
             in_flight: Arc::new(Semaphore::new(MAX_IN_FLIGHT)),
             window_end: Instant::now(),
@@ -71,7 +77,7 @@ impl<'a> Reader<'a> {
                 Some(Err(error)) => return error.into(),
                 None => return LinkError::from_close(None),
             };
-            *self.connection.last_heard.lock() = Instant::now();
+            *self.connection.last_received.lock() = Instant::now();
             match frame {
                 Frame::Text(text) => self.receive(&text).await,
                 Frame::Binary(bytes) => self.receive(&String::from_utf8_lossy(&bytes)).await,
@@ -110,7 +116,7 @@ impl<'a> Reader<'a> {
         if self.connection.tenant.outbox_is_full() && !is_ack_frame(text) {
             self.connection.save().await;
         }
-        // It fails only once the writer has said goodbye, when acks still count.
+        // There is no slot once the writer has closed its half, but acks still count then.
         let slot = self.replies.clone().reserve_owned().await.ok();
         if text.len() > LARGE_FRAME_BYTES {
             tokio::task::block_in_place(|| self.take(text, slot));
@@ -146,12 +152,16 @@ impl<'a> Reader<'a> {
     }
 
     fn serve(&self, method: &str, params: &RawValue, reply: Option<Reply>) {
-        let Connection { app, tenant, .. } = self.connection;
+        let (app, tenant) = (self.app, &self.connection.tenant);
         if is_ack(method) {
             let outcome = self.ack(method, params);
             return reply
                 .into_iter()
                 .for_each(|reply| reply.send(outcome.clone().and_then(|()| empty_result())));
+        }
+        // A request that can no longer be answered is not begun: its server will send it again.
+        if reply.as_ref().is_some_and(|reply| reply.slot.is_none()) {
+            return;
         }
         let units = u32::try_from(1 + params.get().len() / REQUEST_UNIT_BYTES).unwrap_or(u32::MAX);
         let Ok(room) = Arc::clone(&self.in_flight).try_acquire_many_owned(units) else {
@@ -184,54 +194,25 @@ impl<'a> Reader<'a> {
     fn ack(&self, method: &str, params: &RawValue) -> Result<()> {
         self.acks_in_window.fetch_add(1, Ordering::Relaxed);
         let ack: Ack = serde_json::from_str(params.get()).map_err(Error::invalid)?;
+        let incomplete = || Error::invalid("invalid params: an ack needs its id and lastSeq");
         let mut cursors = self.connection.cursors.lock();
-        match (method, ack) {
-            (
-                "stream.ack",
-                Ack {
-                    session_id,
-                    last_seq: Some(last),
-                    ..
-                },
-            ) => match session_id {
+        match (method, ack.last_seq) {
+            ("stream.ack", Some(last)) => match ack.session_id {
                 Some(session) => cursors.ack(LogKind::Session, &session, Acked::Upto(last)),
                 None => cursors.ack_every_session(last),
             },
-            (
-                "workflow.ack",
-                Ack {
-                    workflow_id: Some(workflow),
-                    last_seq: Some(last),
-                    ..
-                },
-            ) => {
+            ("workflow.ack", Some(last)) => {
+                let workflow = ack.workflow_id.ok_or_else(incomplete)?;
                 cursors.ack(LogKind::Workflow, &workflow, Acked::Upto(last));
             }
-            (
-                "schedule.ack",
-                Ack {
-                    run_id: Some(run),
-                    finished: Some(true),
-                    ..
-                },
-            ) => {
-                cursors.ack(LogKind::Run, &run, Acked::Upto(i64::MAX));
+            ("schedule.ack", last) => {
+                let acked = match ack.finished {
+                    Some(true) => Acked::Upto(i64::MAX),
+                    _ => Acked::RunEvents(last.unwrap_or(-1)),
+                };
+                cursors.ack(LogKind::Run, &ack.run_id.ok_or_else(incomplete)?, acked);
             }
-            (
-                "schedule.ack",
-                Ack {
-                    run_id: Some(run),
-                    last_seq,
-                    ..
-                },
-            ) => {
-                cursors.ack(LogKind::Run, &run, Acked::RunEvents(last_seq.unwrap_or(-1)));
-            }
-            _ => {
-                return Err(Error::invalid(
-                    "invalid params: an ack needs its id and lastSeq",
-                ));
-            }
+            _ => return Err(incomplete()),
         }
         self.connection.cursors_moved.notify_one();
         Ok(())
@@ -250,7 +231,7 @@ fn is_ack_frame(text: &str) -> bool {
         )
 }
 
-fn empty_result() -> Outcome {
+fn empty_result() -> Result<Box<RawValue>> {
     Ok(serde_json::value::to_raw_value(&Map::new())?)
 }
 
@@ -261,7 +242,7 @@ struct Reply {
 }
 
 impl Reply {
-    fn send(self, outcome: Outcome) {
+    fn send(self, outcome: Result<Box<RawValue>>) {
         match outcome.map(|result| rpc::success(&self.id, &result)) {
             Ok(frame) if frame.len() <= self.limit => drop(self.slot.map(|slot| slot.send(frame))),
             Ok(frame) => {

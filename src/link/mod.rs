@@ -8,12 +8,14 @@ mod error;
 mod handshake;
 mod inbound;
 mod outbound;
+mod redial;
+mod serve;
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use futures_util::future::join_all;
 use tokio::task::JoinHandle;
-use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 pub use dial::dial;
@@ -21,179 +23,74 @@ pub use error::LinkError;
 pub use handshake::greet;
 
 use crate::app::dispatch::App;
-use crate::config::ServerConfig;
-use crate::protocol::fit;
-use crate::protocol::owner::LinkState;
-use crate::sys::backoff::Backoff;
+use crate::store::Store;
 use crate::tenant::Tenant;
-use connection::Connection;
-use cursors::Cursors;
-
-/// How often a held tenant looks whether the owner has rebound it.
-const HELD_POLL: Duration = Duration::from_secs(1);
-
-const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
-const LONGEST_PAUSE: Duration = Duration::from_secs(30);
-/// Only a link that lasted this long resets the backoff, so that a flapping server is not hammered.
-const STABLE_AFTER: Duration = Duration::from_secs(30);
+use redial::Link;
+use serve::CLOSE_WITHIN;
 
 pub struct Links {
     app: Arc<App>,
-    running: Vec<(Link, JoinHandle<()>)>,
+    store: Store,
+    running: Vec<(Arc<Link>, JoinHandle<()>)>,
 }
 
 impl Links {
-    pub fn new(app: Arc<App>) -> Self {
+    pub fn new(app: Arc<App>, store: Store) -> Self {
         Self {
             app,
+            store,
             running: Vec::new(),
         }
     }
 
-    /// Follows the config. A link whose settings are the same keeps its connection.
-    pub async fn configure(&mut self) {
-        let host = Arc::clone(&self.app.host);
-        let device_id = &host.config().device_id;
-        self.stop_where(|link| {
-            let is_same = link
-                .tenant
-                .server()
-                .is_some_and(|server| server.same_link(&link.server));
-            !is_same || link.device_id != *device_id
-        })
-        .await;
-        for tenant in host.tenants.servers() {
-            let is_new = self
-                .running
-                .iter()
-                .all(|(link, _)| link.tenant.name != tenant.name);
-            if let Some(server) = tenant.server().filter(|_| is_new) {
+    /// Keeps one link for each of `tenants`. A link whose settings are the same keeps its
+    /// connection or, if it has none, dials now.
+    pub async fn configure(&mut self, device_id: &str, tenants: Vec<Arc<Tenant>>) {
+        let is_outdated = |link: &Link| {
+            let server = link.tenant.server();
+            link.device_id != device_id
+                || !server.is_some_and(|server| server.same_link(&link.server))
+        };
+        self.stop_where(is_outdated, CLOSE_WITHIN).await;
+        for tenant in tenants {
+            let mut links = self.running.iter().map(|(link, _)| link);
+            if let Some(link) = links.find(|link| link.tenant.name == tenant.name) {
+                link.dial_now.notify_waiters();
+            } else if let Some(server) = tenant.server() {
                 let span = tracing::info_span!("link", server = %tenant.name);
-                let (app, device_id, stop) = (
-                    Arc::clone(&self.app),
-                    device_id.clone(),
-                    CancellationToken::new(),
-                );
-                let link = Link {
-                    app,
+                let link = Arc::new(Link {
+                    app: Arc::clone(&self.app),
+                    store: self.store.clone(),
                     tenant,
                     server,
-                    device_id,
-                    stop,
-                };
-                self.running
-                    .push((link.clone(), tokio::spawn(link.maintain().instrument(span))));
+                    device_id: device_id.to_owned(),
+                    dial_now: Default::default(),
+                    stop: Default::default(),
+                });
+                let task = tokio::spawn(Arc::clone(&link).maintain().instrument(span));
+                self.running.push((link, task));
             }
         }
     }
 
     /// Gives each link a moment to send what is left.
     pub async fn stop(&mut self) {
-        self.stop_where(|_| true).await;
+        self.stop_within(CLOSE_WITHIN).await;
     }
 
-    async fn stop_where(&mut self, is_unwanted: impl Fn(&Link) -> bool) {
-        let stopping: Vec<_> = self
-            .running
-            .extract_if(.., |(link, _)| is_unwanted(link))
-            .collect();
-        stopping.iter().for_each(|(link, _)| link.stop.cancel());
-        for (_, task) in stopping {
-            let _ = task.await;
-        }
+    pub async fn stop_within(&mut self, grace: Duration) {
+        self.stop_where(|_| true, grace).await;
     }
-}
 
-#[derive(Clone)]
-struct Link {
-    app: Arc<App>,
-    tenant: Arc<Tenant>,
-    server: Arc<ServerConfig>,
-    device_id: String,
-    stop: CancellationToken,
-}
-
-impl Link {
-    async fn maintain(self) {
-        let mut backoff = Backoff::new(SHORTEST_PAUSE, LONGEST_PAUSE);
-        while !self.stop.is_cancelled() {
-            let (why, uptime) = match self.stop.run_until_cancelled(self.connect()).await {
-                Some(Ok((connection, socket, early))) => {
-                    let began = Instant::now();
-                    self.tenant.set_link(LinkState::Connected, None);
-                    tracing::info!(host = self.server.host(), "connected");
-                    let why = connection
-                        .serve(socket, early, self.server.ping_interval(), &self.stop)
-                        .await;
-                    (why, began.elapsed())
-                }
-                Some(Err(why)) => (why, Duration::ZERO),
-                None => break,
-            };
-            if self.stop.is_cancelled() {
-                break;
+    async fn stop_where(&mut self, is_unwanted: impl Fn(&Link) -> bool, grace: Duration) {
+        let stopping = self.running.extract_if(.., |(link, _)| is_unwanted(link));
+        let each = stopping.map(async |(link, mut task)| {
+            link.stop.begun.cancel();
+            if tokio::time::timeout(grace, &mut task).await.is_err() {
+                link.stop.overdue.cancel();
+                let _ = task.await;
             }
-            self.report(LinkState::Down, why.to_string());
-            if why.needs_the_owner() {
-                backoff.skip_to_longest();
-            } else if uptime >= STABLE_AFTER {
-                backoff.reset();
-            }
-            self.stop
-                .run_until_cancelled(tokio::time::sleep(backoff.next()))
-                .await;
-        }
-        self.tenant.set_link(LinkState::Down, None);
-    }
-
-    /// The same trouble is logged once.
-    fn report(&self, state: LinkState, trouble: String) {
-        if self.tenant.link().borrow().last_error.as_ref() != Some(&trouble) {
-            tracing::warn!("{trouble}");
-        }
-        self.tenant.set_link(state, Some(trouble));
-    }
-
-    async fn connect(
-        &self,
-    ) -> Result<
-        (
-            Connection,
-            dial::Socket,
-            Vec<tokio_tungstenite::tungstenite::Utf8Bytes>,
-        ),
-        LinkError,
-    > {
-        let Self {
-            app,
-            tenant,
-            server,
-            ..
-        } = self;
-        let store = &app.host.store;
-        while let Some(bound_to) = tenant.check_binding(store, server).await? {
-            let name = &tenant.name;
-            self.report(LinkState::Held, format!(
-                "held: the data of {name} belongs to {bound_to}, but its url now names {}. If that is the \
-                 same server, run `phonond server rebind {name}`; to erase the data, stop the daemon and run \
-                 `phonond server forget {name}`",
-                server.host()
-            ));
-            tokio::time::sleep(HELD_POLL).await;
-        }
-        tenant.set_link(LinkState::Connecting, None);
-        // Loaded even if the dial fails, because the quota counts on it.
-        let (heads, socket) = tokio::join!(store.load_outbox(&tenant.name), dial(server));
-        let (limits, mut socket) = (tenant.limits(), socket?);
-        let mut cursors = Cursors::new(heads?, limits.max_deliveries);
-        cursors.absorb(tenant.outbox.take_grown());
-        let mut resume_from = cursors.resume_points();
-        fit::keep_fitting(&mut resume_from, limits.payload_bytes());
-        let (welcome, early) = greet(&mut socket, server, &self.device_id, resume_from).await?;
-        tenant.welcomed(store, server, welcome.tenant_id).await?;
-        app.ready().await;
-        let connection = Connection::new(Arc::clone(app), Arc::clone(tenant), cursors);
-        connection.apply_welcome(welcome.acked_seqs).await?;
-        Ok((connection, socket, early))
+        });
+        join_all(each).await;
     }
 }

@@ -10,18 +10,18 @@ use tokio_tungstenite::tungstenite::protocol::CloseFrame;
 use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
 use tokio_util::sync::CancellationToken;
 
-use super::LinkError;
 use super::connection::Connection;
 use super::dial::Socket;
+use super::error::LinkError;
 use crate::protocol::{self, Seq};
 use crate::store::{Db, LogId, LogKind, Sent};
 
 /// One read of the store takes from at most this many logs, and about this much in all.
-const LOGS_A_BATCH: usize = 64;
+const LOGS_PER_BATCH: usize = 64;
 const BATCH_BYTES: usize = 128 << 10;
-/// A log's turn.
-const EVENTS_A_TURN: u32 = 256;
-const BYTES_A_TURN: usize = 48 << 10;
+/// The most that one log may put into a batch.
+const EVENTS_PER_LOG: u32 = 256;
+const BYTES_PER_LOG: usize = 48 << 10;
 
 type Result<T = ()> = std::result::Result<T, LinkError>;
 
@@ -52,7 +52,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// Returns `Ok` when it has been told to stop, has sent everything, and has said goodbye.
+    /// Returns `Ok` when it has been told to stop, has sent everything, and has closed its half.
     pub async fn run(mut self, stop: &CancellationToken) -> Result {
         let Connection {
             tenant, ping_due, ..
@@ -63,12 +63,14 @@ impl<'a> Writer<'a> {
             let had_events = self.write_events().await?;
             self.write_calls().await?;
             self.sink.flush().await?;
-            if is_stopping && !had_events {
-                let goodbye = CloseFrame {
+            // Each request that is still running holds a slot of the channel.
+            let owes_replies = self.replies.capacity() < self.replies.max_capacity();
+            if is_stopping && !had_events && !owes_replies {
+                let close = CloseFrame {
                     code: CloseCode::Away,
                     reason: "".into(),
                 };
-                return Ok(self.sink.send(Frame::Close(Some(goodbye))).await?);
+                return Ok(self.sink.send(Frame::Close(Some(close))).await?);
             }
             tokio::select! {
                 biased;
@@ -81,7 +83,7 @@ impl<'a> Writer<'a> {
                 notification = self.notifications.recv() => self.write_notification(notification.ok()).await?,
                 () = std::future::ready(()), if had_events => {}
                 () = tenant.outbox.growth() => {}
-                () = stop.cancelled() => {}
+                () = stop.cancelled(), if !is_stopping => {}
             }
         }
     }
@@ -134,7 +136,7 @@ impl<'a> Writer<'a> {
     /// Writes the replies that wait, and one batch of events. Says whether there were events.
     async fn write_events(&mut self) -> Result<bool> {
         let Connection {
-            app,
+            store,
             tenant,
             cursors,
             cursors_moved,
@@ -143,18 +145,18 @@ impl<'a> Writer<'a> {
         let due = {
             let mut cursors = cursors.lock();
             cursors.absorb(tenant.outbox.take_grown());
-            cursors.due(LOGS_A_BATCH)
+            cursors.due(LOGS_PER_BATCH)
         };
         let batch = match due.is_empty() {
             true => Vec::new(),
-            false => app.host.store.read(move |db| read_batch(db, due)).await?,
+            false => store.read(move |db| read_batch(db, due)).await?,
         };
-        // After the read: a reply is queued before the events of the work that it accepts are stored.
+        // Replies are taken after the read, because each is queued before its work's events are stored.
         while let Ok(reply) = self.replies.try_recv() {
             self.write(reply).await?;
         }
         let (had_events, budget) = (!batch.is_empty(), tenant.limits().event_bytes());
-        for Share {
+        for Chunk {
             log,
             kind,
             is_deleted,
@@ -178,20 +180,20 @@ impl<'a> Writer<'a> {
 }
 
 /// One log's part of a batch.
-struct Share {
+struct Chunk {
     log: LogId,
     kind: LogKind,
     is_deleted: bool,
     events: Vec<Sent>,
 }
 
-fn read_batch(db: &Db, due: Vec<(LogId, LogKind, Range<Seq>)>) -> protocol::Result<Vec<Share>> {
+fn read_batch(db: &Db, due: Vec<(LogId, LogKind, Range<Seq>)>) -> protocol::Result<Vec<Chunk>> {
     let (mut batch, mut bytes) = (Vec::new(), 0);
     for (log, kind, unsent) in due {
-        let events = db.sent(log, unsent.start, EVENTS_A_TURN, BYTES_A_TURN)?;
+        let events = db.sent(log, unsent.start, EVENTS_PER_LOG, BYTES_PER_LOG)?;
         bytes += events.iter().map(|event| event.body.len()).sum::<usize>();
         let is_deleted = events.is_empty() && !unsent.is_empty();
-        batch.push(Share {
+        batch.push(Chunk {
             log,
             kind,
             is_deleted,

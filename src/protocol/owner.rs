@@ -62,6 +62,8 @@ pub struct Link {
     pub since: Time,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_attempt_at: Option<Time>,
     pub backlog: Backlog,
 }
 
@@ -99,6 +101,13 @@ pub struct RunningTurn {
 pub struct Reloaded {
     pub ok: bool,
     pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Restarting {
+    pub ok: bool,
+    /// The version that is about to start.
+    pub version: String,
 }
 
 /// A wire object, with the tenant that it belongs to.

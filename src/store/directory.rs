@@ -14,7 +14,7 @@ use crate::protocol::{Error, Result};
 
 const KEY_FILE: &str = "secret.key";
 const LOCK_FILE: &str = "lock";
-const LOCK_TRIES: usize = 200;
+const LOCK_TRIES: usize = 100;
 const LOCK_PAUSE: Duration = Duration::from_millis(10);
 
 #[derive(Debug, thiserror::Error)]
@@ -29,6 +29,8 @@ pub enum OpenError {
         file.display()
     )]
     Unusable { file: PathBuf, why: String },
+    #[error("cannot use the database: {why}. The cause is that {full}")]
+    Full { why: String, full: DiskFull },
     #[error(
         "the database {} is from a newer version of phonond (schema {found}; this one knows \
          {known}): upgrade phonond",
@@ -43,9 +45,13 @@ pub enum OpenError {
 
 impl OpenError {
     pub(super) fn unusable(file: &Path, why: impl ToString) -> Self {
-        Self::Unusable {
-            file: file.into(),
-            why: why.to_string(),
+        let (why, room) = (why.to_string(), file.parent().map_or(Ok(()), check_room));
+        match room {
+            Ok(()) => Self::Unusable {
+                file: file.into(),
+                why,
+            },
+            Err(full) => Self::Full { why, full },
         }
     }
 
@@ -60,6 +66,21 @@ impl OpenError {
 impl From<OpenError> for Error {
     fn from(error: OpenError) -> Self {
         Self::internal(error)
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the disk under {} is full: free some space, and delete nothing in that directory", .0.display())]
+pub struct DiskFull(PathBuf);
+
+/// Tries a small write, which also meets a quota that the disk's own figures would not show.
+pub fn check_room(data_dir: &Path) -> Result<(), DiskFull> {
+    use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+    let written =
+        tempfile::tempfile_in(data_dir).and_then(|mut file| file.write_all(&[0; 64 << 10]));
+    match written.map_err(|error| error.kind()) {
+        Err(StorageFull | QuotaExceeded | FileTooLarge) => Err(DiskFull(data_dir.into())),
+        _ => Ok(()),
     }
 }
 
@@ -81,8 +102,8 @@ pub(super) fn lock(data_dir: &Path) -> Result<File, OpenError> {
     for _ in 0..LOCK_TRIES {
         match file.try_lock() {
             Ok(()) => return Ok(file),
-            Err(TryLockError::WouldBlock) if is_locked(data_dir) => break,
-            // No daemon, but a command in the middle of `is_locked`.
+            // The holder may be no daemon, but a command in `is_locked`, or a child that the last
+            // daemon was just starting.
             Err(TryLockError::WouldBlock) => std::thread::sleep(LOCK_PAUSE),
             Err(TryLockError::Error(error)) => return Err(OpenError::at(&path)(error)),
         }

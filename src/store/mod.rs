@@ -40,7 +40,7 @@ use tokio::sync::{Semaphore, oneshot};
 pub(crate) use columns::text_column;
 pub use columns::{Json, Word};
 pub use connection::{Db, Tx};
-pub use directory::{Inspection, OpenError, amend, backup, inspect, is_locked};
+pub use directory::{Inspection, OpenError, amend, backup, check_room, inspect, is_locked};
 pub use errands::{Errand, Task};
 pub use feed::{LogWatch, Outbox};
 pub use follow::{Follower, TurnEntry};

@@ -1,7 +1,9 @@
 //! The operating system and the network, with no knowledge of agents or tenants.
 
 pub mod backoff;
+pub mod printable;
 pub mod process;
+pub mod program;
 pub mod rpc;
 pub mod tls;
 pub mod zones;

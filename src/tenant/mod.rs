@@ -27,6 +27,7 @@ pub struct LinkStatus {
     pub state: LinkState,
     pub since: Time,
     pub last_error: Option<String>,
+    pub next_attempt_at: Option<Time>,
 }
 
 #[derive(Clone)]
@@ -124,6 +125,7 @@ impl Tenant {
     /// The last error stays until the link is up again.
     pub fn set_link(&self, state: LinkState, error: Option<String>) {
         self.link.send_modify(|status| {
+            status.next_attempt_at = None;
             if status.state != state {
                 (status.state, status.since) = (state, Time::now());
             }
@@ -131,6 +133,11 @@ impl Tenant {
                 status.last_error = error;
             }
         });
+    }
+
+    pub fn set_next_attempt(&self, at: Time) {
+        self.link
+            .send_modify(|status| status.next_attempt_at = Some(at));
     }
 
     /// Goes out on the current link, if there is one. What must arrive belongs in a log.
@@ -232,6 +239,7 @@ impl Tenants {
                     state: LinkState::Connecting,
                     since: Time::now(),
                     last_error: None,
+                    next_attempt_at: None,
                 }),
                 notifications: broadcast::Sender::new(WAITING_NOTIFICATIONS),
             })

@@ -5,6 +5,7 @@ mod chores;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::OptionFuture;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
@@ -16,10 +17,13 @@ use crate::http;
 use crate::link::Links;
 use crate::protocol::{self, Error};
 use crate::store::OpenError;
+use crate::sys::program;
 
 /// What stopping the agents may take, on top of the grace that their turns get.
 const AGENTS_STOP_WITHIN: Duration = Duration::from_secs(6);
 const TASKS_STOP_WITHIN: Duration = Duration::from_secs(3);
+/// At a restart every server waits for the slowest one to close, so that one gets little time.
+const LINKS_PAUSE_WITHIN: Duration = Duration::from_millis(100);
 
 #[derive(Debug, thiserror::Error)]
 pub enum DaemonError {
@@ -31,17 +35,25 @@ pub enum DaemonError {
     Signals(#[from] std::io::Error),
 }
 
-/// Runs until SIGTERM or SIGINT. SIGHUP reloads the config.
+/// Runs until SIGTERM or SIGINT, or until a restart replaces it. SIGHUP reloads the config.
 pub async fn run(config: Config) -> Result<(), DaemonError> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut hang_up = signal(SignalKind::hangup())?;
+    program::reap_inherited_children()?;
     let mut daemon = Daemon::start(config).await?;
+    let restart = daemon.app.restart.accepted.clone();
     observe::systemd::report_health(&daemon.app);
     loop {
         tokio::select! {
+            biased;
             _ = terminate.recv() => break,
             _ = interrupt.recv() => break,
+            // The pause is a step of its own, so that a stop that arrives during it still wins.
+            () = restart.cancelled() => match daemon.http.take() {
+                Some(http) => daemon.pause(http).await,
+                None => daemon.exec(),
+            },
             _ = hang_up.recv() => drop(daemon.reload().await),
             Some(request) = daemon.reloads.recv() => drop(request.send(daemon.reload().await)),
         }
@@ -54,7 +66,8 @@ pub struct Daemon {
     pub app: Arc<App>,
     observer: Arc<Observer>,
     links: Links,
-    http: http::Server,
+    /// None once a restart has stopped it.
+    http: Option<http::Server>,
     reloads: mpsc::Receiver<ReloadRequest>,
 }
 
@@ -66,9 +79,11 @@ impl Daemon {
         host.configure(host.config()).await?;
         let app = App::new(Arc::clone(&host));
         let observer = Observer::start(&app);
-        let mut links = Links::new(Arc::clone(&app));
-        links.configure().await;
-        let http = http::Server::start(&app, &observer).await;
+        let mut links = Links::new(Arc::clone(&app), host.store.clone());
+        links
+            .configure(&host.config().device_id, host.tenants.servers())
+            .await;
+        let http = Some(http::Server::start(&app, &observer).await);
         until_shutdown(&host, chores::recover(Arc::clone(&app)));
         until_shutdown(&host, chores::apply_retention(Arc::clone(&app)));
         until_shutdown(&host, chores::announce_agents(Arc::clone(&host)));
@@ -114,9 +129,30 @@ impl Daemon {
             warnings.push("`log.format` changes only with a restart".to_owned());
         }
         host.configure(Arc::new(new)).await?;
-        self.links.configure().await;
+        self.links
+            .configure(&host.config().device_id, host.tenants.servers())
+            .await;
         host.report(&Activity::Reloaded);
         Ok(warnings)
+    }
+
+    /// Stops taking requests, and stores what is in memory. Sessions are told nothing, and go on.
+    async fn pause(&mut self, http: http::Server) {
+        tracing::info!(program = %self.app.restart.program.display(), "restarting");
+        // The local API goes first: its streams take long to close, and no server waits meanwhile.
+        http.stop().await;
+        self.links.stop_within(LINKS_PAUSE_WITHIN).await;
+        self.observer.stop().await;
+        // Writes are committed in order, so this one returns after all that were waiting.
+        let _ = self.app.host.store.write(|_| Ok(())).await;
+        observe::systemd::report_restart().await;
+    }
+
+    /// To sessions this is a crash, also if it fails: nothing is dropped, so no agent is ended.
+    fn exec(&self) -> ! {
+        let error = program::exec(&self.app.restart.program);
+        tracing::error!(%error, "cannot execute the new binary");
+        std::process::exit(1)
     }
 
     /// The links stay up to the last, to carry the terminal events.
@@ -137,7 +173,7 @@ impl Daemon {
         tokio::join!(
             host.launcher.sweep_all(),
             self.links.stop(),
-            self.http.stop()
+            OptionFuture::from(self.http.map(http::Server::stop))
         );
         self.observer.stop().await;
         host.store.close().await;

@@ -17,6 +17,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio_util::sync::CancellationToken;
 
+use crate::app::restart::Restart;
 use crate::host::{Activity, Host, Receipt};
 use crate::protocol::{Error, Result, TenantName, fit, params};
 use crate::session::Sessions;
@@ -49,6 +50,7 @@ pub struct App {
     pub sessions: Sessions,
     pub workflows: Workflows,
     pub schedules: Schedules,
+    pub restart: Restart,
     recovered: CancellationToken,
     session_lines: Lines<(TenantName, String)>,
     request_lines: Lines<RequestKey>,
@@ -75,6 +77,7 @@ impl App {
             sessions,
             workflows,
             schedules,
+            restart: Restart::of_this_program(),
             recovered: CancellationToken::new(),
             session_lines: Lines::default(),
             request_lines: Lines::default(),

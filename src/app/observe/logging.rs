@@ -8,12 +8,12 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::{Layer, Registry, fmt, reload};
 
-use crate::cli::terminal::{Stream, one_line};
 use crate::config::{LogConfig, LogFormat, LogLevel};
+use crate::sys::printable::one_line;
 
 static LEVEL: OnceLock<reload::Handle<Targets, Registry>> = OnceLock::new();
 
-pub fn start_logging(config: &LogConfig) {
+pub fn start_logging(config: &LogConfig, is_coloured: bool) {
     let (filter, handle) = reload::Layer::new(own_events(config.level));
     let output = fmt::layer()
         .with_writer(std::io::stderr)
@@ -31,7 +31,7 @@ pub fn start_logging(config: &LogConfig) {
                     name => write!(line, "{name}={value}"),
                 }
             });
-            let output = output.with_ansi(Stream::Err.is_coloured());
+            let output = output.with_ansi(is_coloured);
             output.fmt_fields(fields.delimited(" ")).boxed()
         }
     };

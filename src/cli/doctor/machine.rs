@@ -6,11 +6,11 @@ use std::path::Path;
 use rustix::fs::{Access, access};
 
 use super::Finding;
-use crate::cli::service::{self, Kind, LINGER_FIX, LINGER_WARNING};
+use crate::cli::service::{self, Kind};
 use crate::cli::terminal::{bytes, tilde};
 use crate::config::Config;
 use crate::protocol::Result;
-use crate::store::Inspection;
+use crate::store::{self, Inspection};
 
 pub fn permissions(config: &Config) -> Vec<Finding> {
     let keys = config
@@ -51,7 +51,7 @@ fn obstacle(directory: &Path) -> Option<Finding> {
         Err(_) => "not writable",
     };
     let fix = format!(
-        "mend that, or name another place for {} in the config",
+        "mend that, or name another path for {} in the config",
         tilde(directory)
     );
     Some(Finding::failure(
@@ -61,7 +61,10 @@ fn obstacle(directory: &Path) -> Option<Finding> {
     ))
 }
 
-pub fn database(inspection: &Result<Option<Inspection>>) -> Finding {
+pub fn database(config: &Config, inspection: &Result<Option<Inspection>>) -> Finding {
+    if let Err(full) = store::check_room(&config.data_dir) {
+        return Finding::failure("database", full, "accepted work goes on once there is room");
+    }
     match inspection {
         Ok(None) => Finding::ok("database", "none yet; the first start makes it"),
         Ok(Some(Inspection { file, .. })) => {
@@ -99,11 +102,8 @@ pub fn service(config: &Config) -> Vec<Finding> {
         }
         Err(error) => Finding::warning("service", error, "run this in a login session of your own"),
     }];
-    if manager.needs_linger() {
-        findings.push(Finding::warning("service", LINGER_WARNING, LINGER_FIX));
-    }
-    let missing = service::variables_left_behind(config).into_iter();
-    findings.extend(missing.map(|(what, fix)| Finding::warning("service", what, fix)));
+    let caveats = (manager.caveat().into_iter()).chain(service::variables_left_behind(config));
+    findings.extend(caveats.map(|(what, fix)| Finding::warning("service", what, fix)));
     findings
 }
 

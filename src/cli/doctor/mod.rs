@@ -130,7 +130,7 @@ async fn examine(config: &Config, report: &mut Report) -> Result<()> {
     )])?;
     report.add(machine::permissions(config))?;
     let inspection = store::inspect(&config.data_dir);
-    report.add([machine::database(&inspection), machine::git()])?;
+    report.add([machine::database(config, &inspection), machine::git()])?;
     report.add(machine::service(config))?;
 
     let daemon = running_daemon(config).await;

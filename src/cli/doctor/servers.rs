@@ -39,7 +39,7 @@ pub async fn examine(
         None => None,
     };
     match (try_link(config, server).await, last_error) {
-        (Err(error), _) => Finding::failure(&subject, &error, fix(&error)),
+        (Err(error), _) => Finding::failure(&subject, &error, fix(&error, server)),
         (Ok(_), Some(error)) => {
             let detail = format!("reachable from here, but the daemon says: {error}");
             let fix = "check the device key; if this shell has another proxy or key than the daemon, run `phonond service install` again";
@@ -68,13 +68,16 @@ async fn try_link(config: &Config, server: &ServerConfig) -> Result<Option<Strin
     Ok(tenant)
 }
 
-fn fix(error: &LinkError) -> &'static str {
+fn fix(error: &LinkError, server: &ServerConfig) -> &'static str {
     match error {
         LinkError::Connect(_) | LinkError::Timeout(..) => {
             "check the host and port in `url`, DNS and the network; if only a proxy leads out, set HTTPS_PROXY"
         }
         LinkError::Proxy { .. } => {
             "check the address, user and password in HTTPS_PROXY, or list the host in NO_PROXY"
+        }
+        LinkError::Tls(_) if server.ca_file.is_some() => {
+            "check the host in `url`, this machine's clock, and that `ca_file` holds the server's certificate or its issuer's"
         }
         LinkError::Tls(_) => {
             "check the host in `url` and this machine's clock; for a private authority, set `ca_file`"

@@ -5,13 +5,44 @@ use std::path::Path;
 use clap::{Args, Subcommand};
 use serde_json::json;
 
-use super::{Definition, Kind, LINGER_FIX, LINGER_WARNING, Manager};
+use super::definition::Definition;
+use super::error::ServiceError;
+use super::launchd::Launchd;
+use super::manager::Manager;
+use super::systemd::Systemd;
+use super::variables::variables_left_behind;
 use crate::cli::terminal::{self, say, tilde, warn};
-use crate::cli::{Failure, Format, Result};
+use crate::cli::{Api, Failure, Format, Result, setup};
 use crate::config::Config;
+use crate::protocol::owner::{Restarting, Status};
 
 /// What `systemctl status` exits with for a service that is not running.
 const NOT_RUNNING: u8 = 3;
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum Kind {
+    Systemd,
+    Launchd,
+}
+
+impl Default for Kind {
+    fn default() -> Self {
+        if cfg!(target_os = "macos") {
+            Self::Launchd
+        } else {
+            Self::Systemd
+        }
+    }
+}
+
+impl Kind {
+    pub fn manager(self) -> &'static dyn Manager {
+        match self {
+            Self::Systemd => &Systemd,
+            Self::Launchd => &Launchd,
+        }
+    }
+}
 
 #[derive(Args)]
 pub struct Service {
@@ -36,18 +67,18 @@ enum Action {
     Start,
     /// Stop the service until the next login
     Stop,
-    /// Stop the service and start it again
+    /// Take up a new binary. Running turns go on
     Restart,
     /// Say whether the service is installed and running
     Status(Format),
 }
 
 impl Service {
-    pub fn execute(self, path: Option<&Path>) -> Result<()> {
+    pub async fn execute(self, path: Option<&Path>) -> Result<()> {
         let manager = self.manager.unwrap_or_default().manager();
         let change = |act: fn(&'static dyn Manager) -> _, done: &str| -> Result<()> {
             manager.require_installed()?;
-            let outcome: std::result::Result<(), super::ServiceError> = act(manager);
+            let outcome: std::result::Result<(), ServiceError> = act(manager);
             outcome.map_err(|error| {
                 Failure::because(format!(
                     "{error}\nThe log may say why: {}",
@@ -63,15 +94,17 @@ impl Service {
                 if print {
                     say(manager.render(&definition)?.trim_end())?;
                 } else {
-                    manager.install(&definition)?;
+                    let can_stay = manager.install(&definition)?;
                     say(format!("Wrote {}.", tilde(&manager.file())))?;
-                    change(
-                        Manager::restart,
-                        "The service is started: see `phonond status`.",
-                    )?;
-                    warn_of_linger(manager)?;
+                    if !(can_stay && restart_in_place(manager, &config).await?) {
+                        change(
+                            Manager::restart,
+                            "The service is started: see `phonond status`.",
+                        )?;
+                    }
+                    warn_of_caveat(manager)?;
                 }
-                for (what, fix) in super::variables_left_behind(&config) {
+                for (what, fix) in variables_left_behind(&config) {
                     warn(format!("{what}: {fix}"))?;
                 }
                 Ok(())
@@ -85,9 +118,33 @@ impl Service {
             ),
             Action::Start => change(Manager::start, "The service is started."),
             Action::Stop => change(Manager::stop, "The service is stopped."),
-            Action::Restart => change(Manager::restart, "The service is restarted."),
+            Action::Restart => {
+                manager.require_installed()?;
+                if restart_in_place(manager, &Config::load(path)?).await? {
+                    return Ok(());
+                }
+                change(Manager::restart, "The service is restarted.")
+            }
             Action::Status(format) => status(manager, format),
         }
+    }
+}
+
+/// False if only the manager can restart the service: its daemon is not running, does not answer,
+/// or is too old. An error if the new binary would not start, which the manager would not mend.
+async fn restart_in_place(manager: &dyn Manager, config: &Config) -> Result<bool> {
+    let state = manager.state()?;
+    let (true, Ok(api)) = (state.running, Api::find(config)) else {
+        return Ok(false);
+    };
+    let status = api.get::<Status>(&["status"], &[]).await.ok();
+    let Some(old) = status.filter(|daemon| state.pid.is_none_or(|pid| pid == daemon.pid)) else {
+        return Ok(false);
+    };
+    match api.post(&["restart"], &json!({})).await {
+        Ok(Restarting { .. }) => setup::await_successor(&api, &old).await.map(|()| true),
+        Err(Failure::Answered { status, .. }) if status == http::StatusCode::NOT_FOUND => Ok(false),
+        Err(failure) => Err(failure),
     }
 }
 
@@ -118,15 +175,13 @@ fn status(manager: &dyn Manager, format: Format) -> Result<()> {
                 tilde(&file),
                 manager.log_command()
             ))?;
-            warn_of_linger(manager)?;
+            warn_of_caveat(manager)?;
         }
     }
     running.then_some(()).ok_or(Failure::Status(NOT_RUNNING))
 }
 
-fn warn_of_linger(manager: &dyn Manager) -> std::io::Result<()> {
-    if manager.needs_linger() {
-        warn(format!("{LINGER_WARNING}: {LINGER_FIX}"))?;
-    }
-    Ok(())
+fn warn_of_caveat(manager: &dyn Manager) -> std::io::Result<()> {
+    let caveat = manager.caveat();
+    caveat.map_or(Ok(()), |(what, fix)| warn(format!("{what}: {fix}")))
 }

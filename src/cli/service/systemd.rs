@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use etcetera::BaseStrategy;
 
-use super::{Definition, Manager, Result, ServiceError, State, fill, run};
+use super::definition::Definition;
+use super::error::{Result, ServiceError};
+use super::manager::{Manager, State, fill, run};
 
 const TEMPLATE: &str = include_str!("../../../config/phonond.service");
 const UNIT: &str = "phonond.service";
@@ -65,16 +67,17 @@ impl Manager for Systemd {
         systemctl(&["stop", UNIT])
     }
 
-    /// One job, which finishes even if an agent of this very service asked for it.
+    /// systemd does it as one job, which finishes even if an agent of this very service asked for it.
     fn restart(&self) -> Result<()> {
         systemctl(&["restart", UNIT])
     }
 
     fn state(&self) -> Result<State> {
-        let show = ["--user", "show", "--value", "--property=SubState", UNIT];
-        let state = run("systemctl", &show)?;
+        let show = |property| run("systemctl", &["--user", "show", "--value", property, UNIT]);
+        let state = show("--property=SubState")?;
         Ok(State {
             running: state == "running",
+            pid: show("--property=MainPID")?.parse().ok(),
             state,
         })
     }
@@ -83,11 +86,25 @@ impl Manager for Systemd {
         "journalctl --user -u phonond"
     }
 
-    fn needs_linger(&self) -> bool {
+    fn caveat(&self) -> Option<(String, String)> {
         let user = rustix::process::getuid().as_raw().to_string();
         let show = ["show-user", &user, "--value", "--property=Linger"];
         // logind does not know a user who neither lingers nor has a session.
-        !run("loginctl", &show).is_ok_and(|linger| linger == "yes")
+        let lingers = run("loginctl", &show).is_ok_and(|linger| linger == "yes");
+        let what = "linger is off, so phonond stops when you log out";
+        (!lingers).then(|| (what.into(), "run `loginctl enable-linger`".into()))
+    }
+
+    /// systemd applies the unit's other settings to a running service.
+    fn can_stay(&self, old: &str, new: &str) -> bool {
+        let is_launch = |line: &&str| {
+            ["ExecStart=", "Environment=", "Limit"]
+                .iter()
+                .any(|key| line.starts_with(key))
+        };
+        old.lines()
+            .filter(is_launch)
+            .eq(new.lines().filter(is_launch))
     }
 }
 

@@ -7,8 +7,10 @@ mod transcript;
 
 use std::io::{self, IsTerminal, Write};
 
+use crate::sys::printable::escape_json;
+pub use crate::sys::printable::{one_line, printable};
 pub use table::Table;
-pub use text::{bytes, one_line, plural, printable, relative, shorten, span, tilde};
+pub use text::{bytes, plural, relative, shorten, span, tilde};
 pub use transcript::{Transcript, describe_call};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -93,7 +95,7 @@ pub fn warn(text: impl AsRef<str>) -> io::Result<()> {
 
 /// Prints JSON on one line. Its value is exact: what a terminal would act on is escaped.
 pub fn json(value: &impl serde::Serialize) -> io::Result<()> {
-    say(text::escape_json(&serde_json::to_string(value)?))
+    say(escape_json(&serde_json::to_string(value)?))
 }
 
 /// Whether there is a person to ask.

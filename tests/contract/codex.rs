@@ -1,8 +1,11 @@
 //! Scenarios for Codex only.
 
 use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::net::UnixListener;
+use std::process::{Command, Stdio};
 
-use crate::bench::{Bench, completed, decide, events_of};
+use crate::bench::{Bench, Chat, completed, decide, events_of, unique};
 use crate::real::{Gate, Reply};
 use crate::scenario::Scenario;
 use crate::support::prelude::*;
@@ -13,7 +16,31 @@ pub const SCENARIOS: &[Scenario] = scenarios![
     a_command_still_asks_when_hooks_are_turned_off,
     a_command_that_outlives_its_turn_survives_a_later_interrupt,
     the_owners_config_is_left_alone,
+    one_approval_is_one_run,
+    the_model_hears_why_a_call_was_refused,
+    a_retry_gives_a_system_message,
 ];
+
+/// A session whose process has started with one piece of `config.toml` replaced.
+async fn chat_configured(bench: &mut Bench, old: &str, new: &str) -> Chat {
+    let path = bench.agent.home().join(".codex/config.toml");
+    let config = fs::read_to_string(&path).unwrap();
+    assert!(config.contains(old));
+    fs::write(&path, config.replace(old, new)).unwrap();
+    let chat = bench.chat().await;
+    bench.next_request(&chat).await;
+    fs::write(&path, config).unwrap();
+    chat
+}
+
+async fn chat_without_hooks(bench: &mut Bench) -> Chat {
+    chat_configured(
+        bench,
+        "[model_providers",
+        "[features]\nhooks = false\n[model_providers",
+    )
+    .await
+}
 
 async fn a_command_from_the_default_models_javascript_asks_too(bench: &mut Bench) {
     let model = bench.agent.setup.other_model;
@@ -57,13 +84,7 @@ async fn a_sub_agent_asks_for_approval_and_ends_no_turn(bench: &mut Bench) {
 }
 
 async fn a_command_still_asks_when_hooks_are_turned_off(bench: &mut Bench) {
-    let path = bench.agent.home().join(".codex/config.toml");
-    let config = fs::read_to_string(&path).unwrap();
-    fs::write(&path, format!("{config}\n[features]\nhooks = false\n")).unwrap();
-    let chat = bench.chat().await;
-    bench.next_request(&chat).await;
-    fs::write(&path, config).unwrap();
-
+    let chat = chat_without_hooks(bench).await;
     let call = bench.agent.shell(&chat.folder_to_remove("old"));
     let modify = json!({"action": "modify", "patch": {"command": "true"}});
     for (verdict, ok) in [(modify, false), (json!({"action": "continue"}), true)] {
@@ -101,4 +122,74 @@ async fn the_owners_config_is_left_alone(bench: &mut Bench) {
     let chat = bench.chat().await;
     bench.next_request(&chat).await;
     assert!(read(bench) == before, "the project was marked as trusted");
+}
+
+/// Codex's workspace sandbox protects `.git`, and what fails there is run again outside it.
+async fn one_approval_is_one_run(bench: &mut Bench) {
+    let (chat, gate) = (bench.chat().await, Gate::default());
+    assert!(chat.has(".git"));
+    let call = bench.agent.shell("echo ran >> n; touch .git/x");
+    let child = bench.script([call.clone(), Reply::say("Done.")]);
+    let spawn = json!({"message": child.to_string()});
+    let script = bench.script([
+        call.clone(),
+        call,
+        Reply::call("multi_agent_v1.spawn_agent", spawn),
+        Reply::say("Delegated.").held_by(&gate),
+    ]);
+    let turn = chat.play(&script).await;
+    until("the sub-agent's command", || child.requests().len() == 2).await;
+    gate.open();
+    completed(&turn).await;
+    let runs = fs::read_to_string(chat.directory.join("n")).unwrap();
+    assert_eq!((runs.lines().count(), chat.hooks().len()), (3, 3));
+    assert!(chat.has(".git/x"));
+}
+
+async fn the_model_hears_why_a_call_was_refused(bench: &mut Bench) {
+    for chat in [bench.chat().await, chat_without_hooks(bench).await] {
+        let reason = unique("reason");
+        decide(&chat.tenant, json!({"action": "abort", "reason": reason}));
+        let script = bench.script([bench.agent.shell(&chat.folder_to_remove("kept"))]);
+        assert_eq!(chat.play(&script).await.end().await["status"], "aborted");
+        assert!(bench.next_request(&chat).await.mentions(&reason));
+        assert!(chat.has("kept"));
+    }
+}
+
+async fn a_retry_gives_a_system_message(bench: &mut Bench) {
+    let chat = chat_configured(bench, "stream_max_retries = 0", "stream_max_retries = 2").await;
+    let turn = chat.play(&bench.script([Reply::fail(500, "busy")])).await;
+    assert_eq!(turn.end().await["status"], "failed");
+    let mut events = turn.events();
+    events.retain(|event| event.to_string().contains("Codex is retrying"));
+    assert_eq!(events.len(), 1);
+    assert_eq!(events[0]["role"], "system");
+}
+
+#[test]
+fn the_relay_repeats_its_call_until_it_has_a_verdict_and_never_approves_by_default() {
+    for (verdict, status) in [(Some("\"Pass\""), 0), (None, 2)] {
+        let directory = tempfile::tempdir_in("/tmp").unwrap();
+        let socket = directory.path().join("hook");
+        let mut relay = Command::new(env!("CARGO_BIN_EXE_phonond"));
+        relay.arg("codex-hook").arg(&socket);
+        let mut relay = relay.stdin(Stdio::piped()).spawn().unwrap();
+        let call = json!({"tool_use_id": "c", "tool_name": "Bash", "tool_input": {}});
+        write!(relay.stdin.take().unwrap(), "{call}").unwrap();
+        let accept = || {
+            let (stream, _) = UnixListener::bind(&socket).unwrap().accept().unwrap();
+            fs::remove_file(&socket).unwrap();
+            let line = BufReader::new(&stream).lines().next().unwrap().unwrap();
+            (line, stream)
+        };
+        let first = accept().0;
+        let (second, mut stream) = accept();
+        assert_eq!(first, second);
+        match verdict {
+            Some(verdict) => writeln!(stream, "{verdict}").unwrap(),
+            None => drop((directory, stream)),
+        }
+        assert_eq!(relay.wait().unwrap().code(), Some(status));
+    }
 }

@@ -2,23 +2,27 @@
 //!
 //! An answer to Codex's own approval request is only yes or no. Changing a call, saying why it
 //! was refused, and seeing tools that never ask all take a hook, which has to be a command. That
-//! command is this binary, which relays the call over a private socket and prints the verdict.
+//! command is this binary, the relay. It sends the call over a private socket, again after each
+//! restart of the daemon, until it gets a verdict.
 
-use std::io::{self, Read, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::collections::HashMap;
+use std::fs::{self, Permissions};
+use std::io::{self, BufRead, Write};
+use std::os::unix::{self, fs::PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::oneshot;
 use tokio::task::JoinSet;
-use tokio_util::task::AbortOnDropHandle;
 
+use crate::agent::AskId;
+use crate::agent::driver::Side;
 use crate::sys::process::Spec;
 use crate::sys::rpc;
 
@@ -30,106 +34,163 @@ const MAX_CALL_BYTES: u64 = 64 << 20;
 const SOCKET_NAME: &str = "hook";
 /// Codex blocks the call, and gives the model our stderr. Any other failure lets the call run.
 const BLOCK_STATUS: u8 = 2;
+const RETRY_INTERVAL: Duration = Duration::from_millis(50);
+/// A relay that has not reconnected this long after a restart ended while the daemon was away.
+const RECONNECT_GRACE: Duration = Duration::from_secs(10);
 
 /// Read once: on Linux the answer stops being a usable path when an upgrade replaces the file.
 static OWN_PROGRAM: LazyLock<PathBuf> =
     LazyLock::new(|| std::env::current_exe().unwrap_or_else(|_| "phonond".into()));
 
-#[derive(Deserialize)]
-pub(super) struct Call {
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Call {
+    /// The relay's own id. A provider may reuse `tool_use_id`, and a verdict is for one call.
+    #[serde(default = "fresh_id")]
+    pub relay: AskId,
     pub tool_use_id: String,
     pub tool_name: String,
     pub tool_input: Value,
 }
 
-#[derive(Serialize, Deserialize)]
-pub(super) enum Verdict {
+fn fresh_id() -> AskId {
+    uuid::Uuid::new_v4().to_string().into()
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Verdict {
     Pass,
     Rewrite(Value),
     Block(String),
 }
 
-pub(super) enum Heard {
-    Call(Call, oneshot::Sender<Verdict>),
-    /// Codex stopped waiting for the call with this id.
-    HungUp(String),
+#[derive(Clone, Debug)]
+pub enum Message {
+    Call(Call),
+    /// This relay has ended, with its verdict or because Codex stopped waiting.
+    Closed(AskId),
 }
 
-pub(super) struct Listener {
-    heard: mpsc::Receiver<Heard>,
-    directory: TempDir,
-    _acceptor: AbortOnDropHandle<()>,
+/// Adds the hook's flag beside the owner's own, ahead of the subcommand, so that both count.
+pub(super) fn install(program: Spec, directory: &Path) -> Spec {
+    let handler = format!("{{type='command',command='{COMMAND}',timeout={TIMEOUT_SECS}}}");
+    let setting = format!("hooks.PreToolUse=[{{matcher='*',hooks=[{handler}]}}]");
+    program.args(["-c", &setting]).envs([
+        ("PHONOND_PROGRAM", OWN_PROGRAM.clone()),
+        ("PHONOND_HOOK_SOCKET", directory.join(SOCKET_NAME)),
+    ])
+}
+
+pub struct Listener {
+    socket: UnixListener,
+    connections: JoinSet<Option<Step>>,
+    relays: HashMap<AskId, Option<oneshot::Sender<Verdict>>>,
+}
+
+enum Step {
+    Called(Call, UnixStream),
+    Closed(AskId),
+    GraceEnded(AskId),
 }
 
 impl Listener {
-    pub async fn bind() -> io::Result<Self> {
-        let private = std::fs::Permissions::from_mode(0o700);
-        let directory = tokio::task::spawn_blocking(|| {
-            tempfile::Builder::new()
-                .prefix("phonond-")
-                .permissions(private)
-                .tempdir()
-        })
-        .await??;
-        let socket = UnixListener::bind(directory.path().join(SOCKET_NAME))?;
-        let (tell, heard) = mpsc::channel(16);
-        let acceptor = tokio::spawn(async move {
-            let mut relays = JoinSet::new();
-            while let Ok((stream, _)) = socket.accept().await {
-                while relays.try_join_next().is_some() {}
-                relays.spawn(serve(stream, tell.clone()));
-            }
-        });
+    /// `expected` names the relays that were connected before a restart.
+    pub(super) async fn bind(directory: PathBuf, expected: Vec<AskId>) -> io::Result<Self> {
+        let socket = tokio::task::spawn_blocking(move || bind(&directory)).await??;
+        let grace = |relay| async {
+            tokio::time::sleep(RECONNECT_GRACE).await;
+            Some(Step::GraceEnded(relay))
+        };
         Ok(Self {
-            heard,
-            directory,
-            _acceptor: AbortOnDropHandle::new(acceptor),
+            socket,
+            connections: expected.into_iter().map(grace).collect(),
+            relays: HashMap::new(),
         })
-    }
-
-    /// The flag goes beside the owner's own, ahead of the subcommand, so that both count.
-    pub fn install(&self, program: Spec) -> Spec {
-        let handler = format!("{{type='command',command='{COMMAND}',timeout={TIMEOUT_SECS}}}");
-        program
-            .args([
-                "-c",
-                &format!("hooks.PreToolUse=[{{matcher='*',hooks=[{handler}]}}]"),
-            ])
-            .envs([
-                ("PHONOND_PROGRAM", OWN_PROGRAM.clone()),
-                (
-                    "PHONOND_HOOK_SOCKET",
-                    self.directory.path().join(SOCKET_NAME),
-                ),
-            ])
-    }
-
-    /// Cancel-safe.
-    pub async fn next(&mut self) -> Option<Heard> {
-        self.heard.recv().await
     }
 }
 
-/// Hanging up without a verdict blocks the call.
-async fn serve(mut stream: UnixStream, tell: mpsc::Sender<Heard>) -> Option<()> {
-    let mut line = String::new();
-    BufReader::new((&mut stream).take(MAX_CALL_BYTES))
-        .read_line(&mut line)
-        .await
-        .ok()?;
-    let call: Call = serde_json::from_str(&line).ok()?;
-    let id = call.tool_use_id.clone();
-    let (decide, decided) = oneshot::channel();
-    tell.send(Heard::Call(call, decide)).await.ok()?;
-    tokio::select! {
-        verdict = decided => stream.write_all(rpc::to_json(&verdict.ok()?).as_bytes()).await.ok(),
-        _ = stream.read_u8() => tell.send(Heard::HungUp(id)).await.ok(),
+fn bind(directory: &Path) -> io::Result<UnixListener> {
+    fs::set_permissions(directory, Permissions::from_mode(0o700))?;
+    let path = directory.join(SOCKET_NAME);
+    let _ = fs::remove_file(&path);
+    if unix::net::SocketAddr::from_pathname(&path).is_ok() {
+        return UnixListener::bind(path);
     }
+    // A socket's address holds about 100 bytes, so a deep directory is reached by a short link.
+    let mut private = tempfile::Builder::new();
+    private.permissions(Permissions::from_mode(0o700));
+    let short = private.tempdir_in("/tmp")?;
+    let link = short.path().join("link");
+    unix::fs::symlink(directory, &link)?;
+    UnixListener::bind(link.join(SOCKET_NAME))
+}
+
+impl Side for Listener {
+    type Message = Message;
+    type Request = (AskId, Verdict);
+
+    async fn next(&mut self) -> Message {
+        loop {
+            let step = tokio::select! {
+                accepted = self.socket.accept() => {
+                    match accepted {
+                        Ok((stream, _)) => drop(self.connections.spawn(read_call(stream))),
+                        Err(_) => tokio::time::sleep(RETRY_INTERVAL).await,
+                    }
+                    continue;
+                }
+                Some(step) = self.connections.join_next() => step.ok().flatten(),
+            };
+            match step {
+                Some(Step::Called(call, stream)) => {
+                    let (decide, verdict) = oneshot::channel();
+                    self.relays.insert(call.relay.clone(), Some(decide));
+                    let relay = call.relay.clone();
+                    self.connections.spawn(answer(relay, stream, verdict));
+                    return Message::Call(call);
+                }
+                Some(Step::GraceEnded(relay)) if self.relays.contains_key(&relay) => {}
+                Some(Step::Closed(relay) | Step::GraceEnded(relay)) => {
+                    self.relays.remove(&relay);
+                    return Message::Closed(relay);
+                }
+                None => {}
+            }
+        }
+    }
+
+    /// A relay that is not connected repeats its call, and the driver then repeats the verdict.
+    fn send(&mut self, (relay, verdict): Self::Request) {
+        if let Some(decide) = self.relays.get_mut(&relay).and_then(Option::take) {
+            let _ = decide.send(verdict);
+        }
+    }
+}
+
+async fn read_call(mut stream: UnixStream) -> Option<Step> {
+    let mut line = String::new();
+    let mut reader = BufReader::new((&mut stream).take(MAX_CALL_BYTES));
+    reader.read_line(&mut line).await.ok()?;
+    Some(Step::Called(serde_json::from_str(&line).ok()?, stream))
+}
+
+async fn answer(
+    relay: AskId,
+    mut stream: UnixStream,
+    verdict: oneshot::Receiver<Verdict>,
+) -> Option<Step> {
+    tokio::select! {
+        Ok(verdict) = verdict => {
+            let _ = stream.write_all((rpc::to_json(&verdict) + "\n").as_bytes()).await;
+            let _ = stream.read_u8().await;
+        }
+        _ = stream.read_u8() => {}
+    }
+    Some(Step::Closed(relay))
 }
 
 /// The whole of `phonond codex-hook SOCKET`.
 pub fn relay(socket: &Path) -> ExitCode {
-    let verdict = fetch_verdict(socket).unwrap_or_else(|error| {
+    let verdict = await_verdict(socket).unwrap_or_else(|error| {
         Verdict::Block(format!("phonond could not review this call: {error}"))
     });
     match verdict {
@@ -140,18 +201,38 @@ pub fn relay(socket: &Path) -> ExitCode {
         }
         Verdict::Block(reason) => {
             // With nothing on stderr, Codex would take the status for a failure of the hook.
-            eprintln!("Refused. {reason}");
+            let _ = writeln!(io::stderr(), "Refused. {reason}");
             return BLOCK_STATUS.into();
         }
     }
     ExitCode::SUCCESS
 }
 
-fn fetch_verdict(socket: &Path) -> io::Result<Verdict> {
-    let call: Value = serde_json::from_str(&io::read_to_string(io::stdin())?)?;
-    let mut stream = std::os::unix::net::UnixStream::connect(socket)?;
-    stream.write_all(format!("{call}\n").as_bytes())?;
-    let mut verdict = Vec::new();
-    stream.read_to_end(&mut verdict)?;
-    Ok(serde_json::from_slice(&verdict)?)
+/// Gives up only when nobody is left to ask for: Codex has ended, or its directory is removed.
+fn await_verdict(socket: &Path) -> io::Result<Verdict> {
+    let parent = unix::process::parent_id();
+    let call: Call = serde_json::from_str(&io::read_to_string(io::stdin())?)?;
+    let line = rpc::to_json(&call) + "\n";
+    if line.len() as u64 > MAX_CALL_BYTES {
+        return Err(io::Error::other("it is too large"));
+    }
+    let socket = std::path::absolute(socket)?;
+    let (Some(directory), Some(name)) = (socket.parent(), socket.file_name()) else {
+        return Err(io::ErrorKind::InvalidInput.into());
+    };
+    let ask = || -> io::Result<Verdict> {
+        let mut stream = unix::net::UnixStream::connect(name)?;
+        stream.write_all(line.as_bytes())?;
+        let mut verdict = String::new();
+        io::BufReader::new(stream).read_line(&mut verdict)?;
+        Ok(serde_json::from_str(&verdict)?)
+    };
+    loop {
+        // The socket's whole path may be too long for an address.
+        std::env::set_current_dir(directory)?;
+        match ask() {
+            Err(_) if unix::process::parent_id() == parent => std::thread::sleep(RETRY_INTERVAL),
+            outcome => return outcome,
+        }
+    }
 }

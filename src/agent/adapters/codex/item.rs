@@ -1,5 +1,7 @@
 //! The items of a thread, and the tool calls among them.
 
+use std::path::Path;
+
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -8,7 +10,15 @@ use crate::agent::{Effect, Event, InputId, Question, ToolRequest};
 // Tools go by the names that Codex gives its hooks.
 pub const SHELL: &str = "Bash";
 pub const PATCH: &str = "apply_patch";
-pub const VIEW_IMAGE: &str = "view_image";
+pub const WEB_SEARCH: &str = "web_search";
+const VIEW_IMAGE: &str = "view_image";
+
+const PATCH_HEADERS: [&str; 4] = [
+    "*** Add File: ",
+    "*** Update File: ",
+    "*** Delete File: ",
+    "*** Move to: ",
+];
 
 #[derive(Deserialize)]
 #[serde(
@@ -100,51 +110,52 @@ pub fn mcp_tool_name(server: &str, tool: &str) -> String {
     format!("mcp__{server}__{tool}")
 }
 
+/// A call as an approver sees it. `args` may come from the hook, an item or an approval request.
+pub fn describe(tool: &str, id: Option<&str>, mut args: Value, cwd: &str) -> ToolRequest {
+    let absolute = |path: &str| Path::new(cwd).join(path).to_string_lossy().into_owned();
+    let effect = match (tool, args["command"].as_str()) {
+        (SHELL, command) => Effect::Command(command.unwrap_or_default().into()),
+        (PATCH, Some(patch)) => {
+            let named = |line: &str| {
+                let mut headers = PATCH_HEADERS.iter();
+                headers
+                    .find_map(|header| line.trim().strip_prefix(header))
+                    .map(absolute)
+            };
+            let paths: Vec<_> = patch.lines().filter_map(named).collect();
+            args["paths"] = json!(paths);
+            Effect::FileWrite(paths.into_iter().next())
+        }
+        (PATCH, None) => Effect::FileWrite(args["changes"][0]["path"].as_str().map(absolute)),
+        (VIEW_IMAGE, _) => Effect::Read(args["path"].as_str().map(absolute)),
+        _ => Effect::Other,
+    };
+    ToolRequest {
+        tool: tool.into(),
+        call_id: id.map(String::from),
+        effect,
+        args,
+    }
+}
+
 impl Tool {
-    pub fn request(&self) -> ToolRequest {
-        let (tool, effect, args) = match &self.kind {
-            ToolKind::CommandExecution { command, cwd, .. } => (
-                SHELL.into(),
-                Effect::Command(command.clone()),
-                json!({"command": command, "cwd": cwd}),
-            ),
-            ToolKind::FileChange { changes } => {
-                let first_path = changes[0]["path"].as_str().map(String::from);
-                (
-                    PATCH.into(),
-                    Effect::FileWrite(first_path),
-                    json!({"changes": changes}),
-                )
+    pub fn name_and_args(&self) -> (String, Value) {
+        match &self.kind {
+            ToolKind::CommandExecution { command, cwd, .. } => {
+                (SHELL.into(), json!({"command": command, "cwd": cwd}))
             }
+            ToolKind::FileChange { changes } => (PATCH.into(), json!({"changes": changes})),
             ToolKind::McpToolCall {
                 server,
                 tool,
                 arguments,
                 ..
-            } => (
-                mcp_tool_name(server, tool),
-                Effect::Other,
-                arguments.clone(),
-            ),
+            } => (mcp_tool_name(server, tool), arguments.clone()),
             ToolKind::CollabAgentToolCall { tool, prompt, .. } => {
-                (tool.clone(), Effect::Other, json!({"prompt": prompt}))
+                (tool.clone(), json!({"prompt": prompt}))
             }
-            ToolKind::WebSearch { query, .. } => (
-                "web_search".into(),
-                Effect::Network(None),
-                json!({"query": query}),
-            ),
-            ToolKind::ImageView { path } => (
-                VIEW_IMAGE.into(),
-                Effect::Read(Some(path.clone())),
-                json!({"path": path}),
-            ),
-        };
-        ToolRequest {
-            tool,
-            call_id: Some(self.id.clone()),
-            effect,
-            args,
+            ToolKind::WebSearch { query, .. } => (WEB_SEARCH.into(), json!({"query": query})),
+            ToolKind::ImageView { path } => (VIEW_IMAGE.into(), json!({"path": path})),
         }
     }
 

@@ -1,6 +1,5 @@
 //! Codex, through its app-server: one warm process and one thread for each session.
 
-mod approvals;
 mod driver;
 pub mod hook;
 mod item;
@@ -8,11 +7,13 @@ mod server;
 
 use futures_util::future::BoxFuture;
 
+use crate::agent::driver::drive;
 use crate::agent::{AgentError, Launch, Port, Probe, Runtime, SkillDirs, Traits, probe};
 use crate::config::AgentConfig;
 use crate::protocol::discovery::Capabilities;
 use crate::protocol::hook::HookType;
 use crate::sys::process::Scope;
+pub use driver::CodexDriver;
 use server::Server;
 
 pub struct Codex {
@@ -60,6 +61,7 @@ impl Runtime for Codex {
             let traits = Traits {
                 system_prompt: true,
                 reloads_skills: true,
+                passes_refusal_reason: true,
                 switch_warning: Some(
                     "between some models, Codex compacts the conversation at the start of the next turn",
                 ),
@@ -77,15 +79,17 @@ impl Runtime for Codex {
 
     fn converse(&self, launch: Launch, port: Port) -> BoxFuture<'_, Result<(), AgentError>> {
         Box::pin(async move {
-            let hook = hook::Listener::bind().await.map_err(|error| {
-                AgentError::Other(format!("cannot listen for Codex's tool calls: {error}"))
+            let scope = launch.scope.clone();
+            let made = tokio::task::spawn_blocking(move || scope.directory()).await;
+            let directory = made.map_err(Into::into).flatten().map_err(|error| {
+                AgentError::Other(format!("cannot make a directory for Codex's hook: {error}"))
             })?;
-            let program = hook.install(launch.program(&self.config));
+            let program = hook::install(launch.program(&self.config), &directory);
             let mut server = Server::start(&launch.scope, program).await?;
             let thread = server.open_thread(&launch).await?;
-            driver::Driver::new(server, thread, hook, port, launch)
-                .run()
-                .await
+            let (child, last_request, early) = server.peer.into_parts();
+            let (driver, effects) = CodexDriver::new(thread, directory, last_request, early);
+            drive(driver, effects, child, port).await
         })
     }
 }

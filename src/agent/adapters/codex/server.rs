@@ -1,11 +1,9 @@
 //! Starts the app-server, and makes the calls that come before any turn.
 
-use std::path::Path;
-
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::hook;
+use super::{hook, item};
 use crate::agent::{Access, AgentError, Launch};
 use crate::protocol::discovery::{DEFAULT_MODEL, Model};
 use crate::sys::process::{Scope, Spec};
@@ -18,13 +16,25 @@ pub struct Server {
     pub peer: Peer,
 }
 
+/// A thread, and the settings that hold for the life of its process.
+#[derive(Serialize, Deserialize)]
 pub struct Thread {
     pub id: String,
+    pub cwd: String,
+    pub access: Access,
+    pub allowed_tools: Option<Vec<String>>,
+    pub effort: Option<String>,
+    pub shows_reasoning: bool,
     /// A thread keeps its last model, so going back to `default` has to name one.
-    default_model: Option<String>,
+    pub default_model: Option<String>,
 }
 
 impl Thread {
+    pub fn forbids(&self, tool: &str) -> bool {
+        let allowed = self.allowed_tools.as_ref();
+        allowed.is_some_and(|allowed| !allowed.iter().any(|name| name == tool))
+    }
+
     pub fn resolve<'a>(&'a self, model: &'a str) -> Option<&'a str> {
         if model == DEFAULT_MODEL {
             self.default_model.as_deref()
@@ -88,33 +98,34 @@ impl Server {
         Ok(Deserialize::deserialize(&list["data"]).unwrap_or_default())
     }
 
-    async fn configured_model(&mut self, cwd: Option<&Path>) -> Result<Option<String>, AgentError> {
-        let read = self
-            .call(
-                "config/read",
-                json!({"cwd": cwd.map(Path::to_string_lossy)}),
-            )
-            .await?;
+    async fn configured_model(&mut self, cwd: Option<&str>) -> Result<Option<String>, AgentError> {
+        let read = self.call("config/read", json!({"cwd": cwd})).await?;
         Ok(read["config"]["model"].as_str().map(String::from))
     }
 
     pub async fn open_thread(&mut self, launch: &Launch) -> Result<Thread, AgentError> {
-        let default_model = match self.configured_model(Some(&launch.cwd)).await? {
-            None => self
-                .catalogue()
-                .await?
-                .into_iter()
-                .find(|model| model.is_default)
-                .map(|model| model.id),
-            configured => configured,
-        };
+        let cwd = launch.cwd.to_string_lossy().into_owned();
+        let mut default_model = self.configured_model(Some(&cwd)).await?;
+        if default_model.is_none() {
+            let mut models = self.catalogue().await?.into_iter();
+            default_model = models.find(|model| model.is_default).map(|model| model.id);
+        }
+        let thinking = launch.options.thinking.as_ref();
+        let is_off = thinking.is_some_and(|level| *level == false || *level == "off");
+        // No effort below `low` suits every model.
+        let effort = is_off.then_some("low").or(thinking.and_then(Value::as_str));
         let mut thread = Thread {
             id: String::new(),
+            cwd,
+            access: launch.access,
+            allowed_tools: launch.options.allowed_tools.clone(),
+            effort: effort.map(String::from),
+            shows_reasoning: !is_off,
             default_model,
         };
         let read_only = launch.access == Access::ReadOnly;
         let mut params = json!({
-            "cwd": launch.cwd.to_string_lossy(),
+            "cwd": thread.cwd,
             "model": thread.resolve(&launch.model),
             // An approved command may leave the sandbox, so a read-only thread gets no approvals.
             "approvalPolicy": if read_only { "never" } else { "untrusted" },
@@ -122,7 +133,7 @@ impl Server {
             "approvalsReviewer": "user",
             // Opening it writable would mark the project as trusted in the owner's config.toml.
             "sandbox": "read-only",
-            "config": self.overrides(launch).await?,
+            "config": self.overrides(&thread).await?,
         });
         let opened = if let Some(id) = &launch.resume {
             params["threadId"] = json!(id);
@@ -147,37 +158,29 @@ impl Server {
             .ok_or_else(|| AgentError::Other("Codex named no thread".into()))?;
         thread.id = id.into();
         if !read_only {
-            self.call(
-                "thread/settings/update",
-                json!({"threadId": id, "permissions": ":workspace"}),
-            )
-            .await?;
+            // Codex's sandbox would not confine an approved command: one that fails in it is run
+            // a second time outside it, without a second request. With no sandbox it runs once.
+            let policy = json!({"type": "externalSandbox", "networkAccess": "enabled"});
+            let settings = json!({"threadId": id, "sandboxPolicy": policy});
+            self.call("thread/settings/update", settings).await?;
         }
         Ok(thread)
     }
 
     /// Settings for this thread only. A resume does not restore them.
-    async fn overrides(&mut self, launch: &Launch) -> Result<Value, AgentError> {
+    async fn overrides(&mut self, thread: &Thread) -> Result<Value, AgentError> {
         let mut config = json!({
             // Steering then waits for the reply to finish, instead of cutting it off.
             "features.instant_interrupt": false,
             "features.default_mode_request_user_input": true,
         });
         // The provider runs a search, so no hook could refuse it.
-        if launch
-            .options
-            .allowed_tools
-            .as_ref()
-            .is_some_and(|tools| !tools.iter().any(|tool| tool == "web_search"))
-        {
+        if thread.forbids(item::WEB_SEARCH) {
             config["web_search"] = json!("disabled");
         }
         // Codex silently skips a hook that has not been trusted by its hash.
         let listed = self
-            .call(
-                "hooks/list",
-                json!({"cwds": [launch.cwd.to_string_lossy()]}),
-            )
+            .call("hooks/list", json!({"cwds": [thread.cwd]}))
             .await?;
         let mut hooks = listed["data"][0]["hooks"].as_array().into_iter().flatten();
         let ours = hooks.find(|listed| {

@@ -1,270 +1,324 @@
 //! Follows one Codex thread, and translates between it and the session.
 
+mod approvals;
 mod notifications;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::approvals::{Action, Approvals};
-use super::hook::{self, Heard};
-use super::server::{Server, Thread};
-use crate::agent::{
-    AgentError, Command, Event, InputId, Launch, Port, Prompt, ToolRequest, TurnOutcome,
-};
+use super::hook;
+use super::server::Thread;
+use crate::agent::driver::{Driver, Effects};
+use crate::agent::{AgentError, Command, Event, InputId, Prompt, TurnOutcome};
 use crate::protocol::session::Compaction;
 use crate::protocol::stream::Usage;
-use crate::sys::rpc::stdio::Incoming;
-use notifications::TokenUsage;
+use crate::sys::rpc::{self, stdio::Incoming};
+use approvals::Approvals;
+use notifications::Tokens;
 
-#[derive(Default)]
+type Out = Effects<CodexDriver>;
+
+/// JSON from Codex is kept here as text: nested in this state, it could pass the parser's depth
+/// limit, and the state would not open again.
+#[derive(Serialize, Deserialize)]
+pub struct CodexDriver {
+    thread: Thread,
+    hook_directory: PathBuf,
+    last_request: u64,
+    /// Our requests whose response matters.
+    pending: BTreeMap<u64, Pending>,
+    turn: Option<Turn>,
+    approvals: Approvals,
+    /// Tool calls with no result yet. A command can outlive its turn.
+    running: BTreeMap<String, RunningCall>,
+    /// The running turn of each sub-agent, by its thread.
+    sub_agents: BTreeMap<String, String>,
+    has_background_work: bool,
+    total_tokens: Tokens,
+    context_used: Option<u64>,
+    context_before_compaction: Option<u64>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 struct Turn {
     /// None until Codex reports that it has started. It refuses to interrupt or steer before.
     id: Option<String>,
+    early_steers: Vec<(InputId, String)>,
+    early_interrupt: bool,
     /// The prompt, until it is in the thread.
     prompt: Option<InputId>,
-    /// Steering input that is not in the thread yet.
+    /// Steering input that was sent, and is not in the thread yet.
     steers: Vec<InputId>,
     /// Set if the turn only compacts.
     compaction: Option<Compaction>,
-    /// Items that had deltas. Their text comes again as a whole, and must not be repeated.
-    streamed: HashSet<String>,
+    /// Open items that had deltas. Their text comes again as a whole, and must not be repeated.
+    streamed: BTreeSet<String>,
     /// A message has begun and not completed.
     mid_message: bool,
-    /// Tool calls that began in this turn.
-    calls: HashSet<String>,
+    /// The tenant has been told that the current model request is being retried.
     reported_retry: bool,
+    /// The reason of a refusal that the model may not have seen yet.
+    refusal: Option<String>,
     usage: Option<Usage>,
+    /// Set once Codex has ended the turn. It is reported when the turn's commands are stopped.
+    outcome: Option<TurnOutcome>,
 }
 
-pub struct Driver {
-    server: Server,
-    thread: Thread,
-    hook: hook::Listener,
-    port: Port,
-    approvals: Approvals,
-    launch: Launch,
-    turn: Option<Turn>,
-    /// Tool calls with no result yet. A command can outlive its turn.
-    running: HashMap<String, ToolRequest>,
-    /// The running turn of each sub-agent, by its thread.
-    sub_agents: HashMap<String, Value>,
-    has_background_work: bool,
-    tokens: TokenUsage,
-    tokens_before_compaction: Option<u64>,
+#[derive(Serialize, Deserialize)]
+enum Pending {
+    /// The prompt starts its turn once the skills are rescanned.
+    Rescan(Prompt),
+    StartTurn,
+    Steer(InputId),
+    /// This line declines a call once the model has the reason.
+    Explain(String),
+    ListCommands,
+    StopCommand,
 }
 
-impl Driver {
-    pub fn new(
-        server: Server,
-        thread: Thread,
-        hook: hook::Listener,
-        port: Port,
-        launch: Launch,
-    ) -> Self {
-        Self {
-            server,
-            thread,
-            hook,
-            port,
-            approvals: Approvals::new(&launch),
-            launch,
-            turn: None,
-            running: HashMap::new(),
-            sub_agents: HashMap::new(),
-            has_background_work: false,
-            tokens: TokenUsage::default(),
-            tokens_before_compaction: None,
-        }
-    }
+#[derive(Serialize, Deserialize)]
+struct RunningCall {
+    tool: String,
+    /// None for a command, whose approval request describes it in full.
+    args: Option<String>,
+    in_turn: bool,
+}
 
-    pub async fn run(mut self) -> Result<(), AgentError> {
-        self.port
-            .emit(Event::Ready {
-                native_id: Some(self.thread.id.clone()),
-            })
-            .await;
-        loop {
-            let is_starting = self.turn.as_ref().is_some_and(|turn| turn.id.is_none());
-            tokio::select! {
-                // The text that led up to a tool call comes before the call.
-                biased;
-                command = self.port.command(), if !is_starting => match command {
-                    Some(command) => self.obey(command).await?,
-                    None => return Ok(()),
-                },
-                incoming = self.server.peer.next() => self.follow(incoming?).await?,
-                Some(heard) = self.hook.next() => match heard {
-                    Heard::Call(call, decide) => {
-                        let actions = self.approvals.hook_call(call, decide);
-                        self.act(actions).await;
-                    }
-                    Heard::HungUp(id) => {
-                        let withdrawn = self.approvals.withdraw(id.into());
-                        self.act(withdrawn.map(Action::Emit)).await;
-                    }
-                },
-            }
-        }
-    }
+impl Driver for CodexDriver {
+    type Side = hook::Listener;
 
-    /// A call about our thread. The inner error is Codex's refusal.
-    async fn call(
-        &mut self,
-        method: &str,
-        mut params: Value,
-    ) -> Result<Result<Value, String>, AgentError> {
-        params["threadId"] = json!(self.thread.id);
-        Ok(self
-            .server
-            .peer
-            .call(method, &params)
-            .await?
-            .map_err(|error| error.message))
-    }
-
-    async fn act(&mut self, actions: impl IntoIterator<Item = Action>) {
-        for action in actions {
-            match action {
-                Action::Emit(event) => self.port.emit(event).await,
-                Action::Reply(id, result) => self.server.peer.reply(&id, &result),
-                Action::Tell(text) => {
-                    let message = json!({"type": "message", "role": "user", "content": [{"type": "input_text", "text": text}]});
-                    self.server.peer.request(
-                        "thread/inject_items",
-                        &json!({"threadId": self.thread.id, "items": [message]}),
-                    );
-                }
-            }
-        }
-    }
-
-    async fn obey(&mut self, command: Command) -> Result<(), AgentError> {
+    fn command(&mut self, command: Command, out: &mut Out) {
         match command {
-            Command::Prompt(prompt) if self.turn.is_none() => self.start(prompt).await?,
-            Command::Prompt(Prompt { id, text, .. }) | Command::Steer { id, text } => {
-                self.steer(id, &text).await?
-            }
-            Command::Interrupt => {
-                let own = self
-                    .turn
-                    .as_ref()
-                    .map(|turn| (&self.thread.id, json!(turn.id)));
-                for (thread, turn) in self
-                    .sub_agents
-                    .iter()
-                    .map(|(thread, turn)| (thread, turn.clone()))
-                    .chain(own)
-                {
-                    self.server.peer.request(
-                        "turn/interrupt",
-                        &json!({"threadId": thread, "turnId": turn}),
-                    );
+            Command::Prompt(prompt) if self.turn.is_none() => {
+                self.turn = Some(Turn {
+                    prompt: Some(prompt.id.clone()),
+                    ..Turn::default()
+                });
+                if prompt.reload_skills {
+                    // Codex's own watcher can lag by ten seconds.
+                    let rescan = json!({"cwds": [self.thread.cwd], "forceReload": true});
+                    self.call("skills/list", rescan, Pending::Rescan(prompt), out);
+                } else {
+                    self.start_turn(&prompt, out);
                 }
             }
-            Command::Decide { ask, decision } => {
-                let actions = self.approvals.decide(&ask, decision);
-                self.act(actions).await;
+            Command::Prompt(Prompt { id, text, .. }) | Command::Steer { id, text } => {
+                self.steer(id, text, out)
             }
-            Command::Answer { ask, answers } => {
-                let action = self.approvals.answer(&ask, answers);
-                self.act(action).await;
-            }
+            Command::Interrupt => self.interrupt(out),
+            Command::Decide { ask, decision } => self.decide(ask, decision, out),
+            Command::Answer { ask, answers } => self.answer(&ask, answers, out),
             // Compacting would interrupt a turn that Codex has just begun by itself.
             Command::Compact if self.turn.is_some() => {
-                self.port
-                    .emit(Event::Compacted(Err("a turn is running".into())))
-                    .await
+                out.emit(Event::Compacted(Err("a turn is running".into())))
             }
-            Command::Compact => match self.call("thread/compact/start", json!({})).await? {
-                Ok(_) => {
-                    self.turn = Some(Turn {
-                        compaction: Some(Compaction::default()),
-                        ..Turn::default()
-                    })
-                }
-                Err(why) => self.port.emit(Event::Compacted(Err(why))).await,
-            },
+            Command::Compact => {
+                self.turn.get_or_insert_default().compaction = Some(Compaction::default());
+                let params = json!({"threadId": self.thread.id});
+                self.call("thread/compact/start", params, Pending::StartTurn, out);
+            }
+        }
+    }
+
+    fn line(&mut self, line: &str, out: &mut Out) -> Result<(), AgentError> {
+        if let Some(incoming) = Incoming::parse(line) {
+            self.receive(incoming, out);
         }
         Ok(())
     }
 
-    async fn start(&mut self, prompt: Prompt) -> Result<(), AgentError> {
-        if prompt.reload_skills {
-            // Codex's own watcher can lag by ten seconds.
-            let rescan = json!({"cwds": [self.launch.cwd.to_string_lossy()], "forceReload": true});
-            let _ = self.server.peer.call("skills/list", &rescan).await?;
-        }
-        let mut params = input(&prompt.id, &prompt.text);
-        let (effort, summary) = reasoning(self.launch.options.thinking.as_ref());
-        params["model"] = json!(self.thread.resolve(&prompt.model));
-        params["effort"] = json!(effort);
-        params["summary"] = json!(summary);
-        match self.call("turn/start", params).await? {
-            Ok(_) => {
-                self.turn = Some(Turn {
-                    prompt: Some(prompt.id),
-                    ..Turn::default()
-                })
-            }
-            Err(why) => {
-                self.port
-                    .emit(Event::TurnEnded {
-                        outcome: TurnOutcome::Failed(why),
-                        usage: None,
-                    })
-                    .await
-            }
+    fn side_message(&mut self, message: hook::Message, out: &mut Out) -> Result<(), AgentError> {
+        match message {
+            hook::Message::Call(call) => self.hook_call(call, out),
+            hook::Message::Closed(relay) => self.approvals.close(relay, out),
         }
         Ok(())
     }
 
-    async fn steer(&mut self, id: InputId, text: &str) -> Result<(), AgentError> {
-        let mut params = input(&id, text);
-        params["expectedTurnId"] = json!(self.turn.as_ref().and_then(|turn| turn.id.as_ref()));
-        let accepted = self.turn.is_some() && self.call("turn/steer", params).await?.is_ok();
-        match &mut self.turn {
-            Some(turn) if accepted => turn.steers.push(id),
-            _ => self.port.emit(Event::Declined(id)).await,
+    async fn open_side(&self) -> Result<hook::Listener, AgentError> {
+        let bound = hook::Listener::bind(self.hook_directory.clone(), self.approvals.relays());
+        bound.await.map_err(|error| {
+            AgentError::Other(format!("cannot listen for Codex's tool calls: {error}"))
+        })
+    }
+}
+
+impl CodexDriver {
+    /// `early` is what Codex sent during the handshake.
+    pub(super) fn new(
+        thread: Thread,
+        hook_directory: PathBuf,
+        last_request: u64,
+        early: impl IntoIterator<Item = Incoming>,
+    ) -> (Self, Out) {
+        let mut out = Out::default();
+        out.emit(Event::Ready {
+            native_id: Some(thread.id.clone()),
+        });
+        let mut driver = Self {
+            thread,
+            hook_directory,
+            last_request,
+            pending: BTreeMap::new(),
+            turn: None,
+            approvals: Approvals::default(),
+            running: BTreeMap::new(),
+            sub_agents: BTreeMap::new(),
+            has_background_work: false,
+            total_tokens: Tokens::default(),
+            context_used: None,
+            context_before_compaction: None,
+        };
+        for incoming in early {
+            driver.receive(incoming, &mut out);
         }
-        Ok(())
+        (driver, out)
     }
 
-    async fn follow(&mut self, incoming: Incoming) -> Result<(), AgentError> {
+    fn request(&mut self, method: &str, params: Value, out: &mut Out) {
+        self.last_request += 1;
+        out.write(rpc::request(self.last_request, method, &params));
+    }
+
+    fn call(&mut self, method: &str, params: Value, pending: Pending, out: &mut Out) {
+        self.request(method, params, out);
+        self.pending.insert(self.last_request, pending);
+    }
+
+    /// Adds a user's message to a thread, without starting a turn.
+    fn tell(&mut self, thread: &str, text: &str, out: &mut Out) {
+        let content = json!([{"type": "input_text", "text": text}]);
+        let message = json!({"type": "message", "role": "user", "content": content});
+        let params = json!({"threadId": thread, "items": [message]});
+        self.request("thread/inject_items", params, out);
+    }
+
+    fn start_turn(&mut self, prompt: &Prompt, out: &mut Out) {
+        let params = json!({
+            "threadId": self.thread.id,
+            "clientUserMessageId": prompt.id,
+            "input": [{"type": "text", "text": prompt.text}],
+            "model": self.thread.resolve(&prompt.model),
+            "effort": self.thread.effort,
+            "summary": if self.thread.shows_reasoning { "auto" } else { "none" },
+        });
+        self.call("turn/start", params, Pending::StartTurn, out);
+    }
+
+    fn steer(&mut self, id: InputId, text: String, out: &mut Out) {
+        let Some(turn) = &mut self.turn else {
+            return out.emit(Event::Declined(id));
+        };
+        if turn.id.is_none() {
+            return turn.early_steers.push((id, text));
+        }
+        turn.steers.push(id.clone());
+        let params = json!({
+            "threadId": self.thread.id,
+            "expectedTurnId": turn.id,
+            "clientUserMessageId": id,
+            "input": [{"type": "text", "text": text}],
+        });
+        self.call("turn/steer", params, Pending::Steer(id), out);
+    }
+
+    fn interrupt(&mut self, out: &mut Out) {
+        let mut turns = self.sub_agents.clone();
+        if let Some(turn) = &mut self.turn {
+            turn.early_interrupt = turn.id.is_none();
+            turns.extend(turn.id.clone().map(|id| (self.thread.id.clone(), id)));
+        }
+        for (thread, turn) in turns {
+            let params = json!({"threadId": thread, "turnId": turn});
+            self.request("turn/interrupt", params, out);
+        }
+    }
+
+    fn receive(&mut self, incoming: Incoming, out: &mut Out) {
         match incoming {
-            Incoming::Notification { method, params } => {
-                self.notification(&method, params).await?;
-                self.report_background_work().await;
-            }
-            Incoming::Request { id, method, params } => {
-                match self
-                    .approvals
-                    .request(id.clone(), &method, params, &self.running)
-                {
-                    Some(action) => self.act([action]).await,
-                    None => self.server.peer.refuse(&id, &method),
+            Incoming::Notification { method, params } => self.notification(&method, &params, out),
+            Incoming::Request { id, method, params } => self.review(&id, &method, params, out),
+            Incoming::Response { id, outcome } => {
+                let outcome = outcome.map_err(|error| error.message);
+                match self.pending.remove(&id) {
+                    Some(pending) => self.response(pending, outcome, out),
+                    None => tracing::debug!(refusal = outcome.err(), "Codex answered a request"),
                 }
             }
-            Incoming::Response {
-                outcome: Err(error),
-                ..
-            } => tracing::debug!(%error, "Codex refused a request"),
-            Incoming::Response { .. } => {}
-            Incoming::Skipped(bytes) => self.port.emit(Event::skipped_line(bytes)).await,
+            Incoming::Skipped(bytes) => out.emit(Event::skipped_line(bytes)),
         }
-        Ok(())
+        let has_work = !self.running.is_empty() || !self.sub_agents.is_empty();
+        if std::mem::replace(&mut self.has_background_work, has_work) != has_work {
+            out.emit(Event::Background(has_work));
+        }
+    }
+
+    fn response(&mut self, pending: Pending, outcome: Result<Value, String>, out: &mut Out) {
+        match (pending, outcome, &mut self.turn) {
+            (Pending::Explain(decline), ..) => out.write(decline),
+            (Pending::Rescan(prompt), _, Some(_)) => self.start_turn(&prompt, out),
+            (Pending::StartTurn, Err(why), Some(turn)) => {
+                turn.outcome = Some(TurnOutcome::Failed(why))
+            }
+            (Pending::Steer(id), Err(_), Some(turn)) if turn.steers.contains(&id) => {
+                turn.steers.retain(|steer| *steer != id);
+                out.emit(Event::Declined(id));
+            }
+            // Commands of earlier turns, such as a server, may stay.
+            (Pending::ListCommands, Ok(listed), _) => {
+                for command in listed["data"].as_array().into_iter().flatten() {
+                    let call = self.running.get(&text(&command["itemId"]));
+                    if call.is_some_and(|call| call.in_turn) {
+                        let params =
+                            json!({"threadId": self.thread.id, "processId": command["processId"]});
+                        let method = "thread/backgroundTerminals/terminate";
+                        self.call(method, params, Pending::StopCommand, out);
+                    }
+                }
+            }
+            _ => {}
+        }
+        let stops = |pending| matches!(pending, &Pending::ListCommands | &Pending::StopCommand);
+        if !self.pending.values().any(stops) {
+            self.report_end(out);
+        }
+    }
+
+    /// Reports the end of the turn, if Codex has ended it.
+    fn report_end(&mut self, out: &mut Out) {
+        let Some(outcome) = self.turn.as_mut().and_then(|turn| turn.outcome.take()) else {
+            return;
+        };
+        let turn = self.turn.take().unwrap_or_default();
+        let is_complete = outcome == TurnOutcome::Completed;
+        self.running
+            .retain(|_, call| !std::mem::take(&mut call.in_turn) || is_complete);
+        self.pending
+            .retain(|_, pending| matches!(pending, Pending::Explain(_)));
+        if self.sub_agents.is_empty() {
+            // Not every call that passes the hook makes a request or an item.
+            self.approvals.cleared.clear();
+        }
+        if let Some(refusal) = turn.refusal.filter(|_| !is_complete) {
+            self.tell(&self.thread.id.clone(), &refusal, out);
+        }
+        let unsent = turn.early_steers.into_iter().map(|(id, _)| id);
+        let dropped = turn.steers.into_iter().chain(unsent);
+        out.events.extend(dropped.map(Event::Declined));
+        let usage = turn.usage;
+        out.emit(match (turn.compaction, outcome) {
+            (None, outcome) => Event::TurnEnded { outcome, usage },
+            (Some(done), TurnOutcome::Completed) => Event::Compacted(Ok(done)),
+            (_, TurnOutcome::Failed(why)) => Event::Compacted(Err(why)),
+            _ => Event::Compacted(Err("it was interrupted".into())),
+        });
     }
 }
 
-fn input(id: &InputId, text: &str) -> Value {
-    json!({"clientUserMessageId": id, "input": [{"type": "text", "text": text}]})
-}
-
-/// The effort and the kind of summary. Codex shows no reasoning unless a summary is asked for.
-fn reasoning(thinking: Option<&Value>) -> (Option<&str>, &str) {
-    match thinking {
-        // The lowest effort that every model takes.
-        Some(off) if *off == false || *off == "off" => (Some("low"), "none"),
-        level => (level.and_then(Value::as_str), "auto"),
-    }
+fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_default().into()
 }

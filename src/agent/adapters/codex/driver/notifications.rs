@@ -1,116 +1,121 @@
 //! Turns what Codex reports into the session's events.
 
-use std::collections::HashSet;
+use std::mem;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Driver;
-use crate::agent::adapters::codex::approvals::{self, Action};
-use crate::agent::adapters::codex::item::{Item, Tool};
-use crate::agent::{AgentError, Event, TurnOutcome};
+use super::approvals::request_ask;
+use super::{CodexDriver, Out, Pending, RunningCall, text};
+use crate::agent::adapters::codex::item::{Item, SHELL, Tool};
+use crate::agent::{Event, TurnOutcome};
 use crate::protocol::session::Compaction;
 use crate::protocol::stream::{Source, Usage};
 
-#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[derive(Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Tokens {
+pub struct Tokens {
     total_tokens: u64,
     input_tokens: u64,
     output_tokens: u64,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct TokenUsage {
+struct TokenUsage {
     total: Tokens,
     last: Tokens,
     model_context_window: Option<u64>,
 }
 
-impl Driver {
-    pub(super) async fn report_background_work(&mut self) {
-        let has_work = !self.running.is_empty() || !self.sub_agents.is_empty();
-        if std::mem::replace(&mut self.has_background_work, has_work) != has_work {
-            self.port.emit(Event::Background(has_work)).await;
-        }
-    }
-
+impl CodexDriver {
     /// Sub-agents are threads of their own on the same pipe. Only their tool calls are shown.
-    pub(super) async fn notification(
-        &mut self,
-        method: &str,
-        mut params: Value,
-    ) -> Result<(), AgentError> {
-        let Value::String(thread) = params["threadId"].take() else {
-            return Ok(());
+    pub(super) fn notification(&mut self, method: &str, params: &Value, out: &mut Out) {
+        let Some(thread) = params["threadId"].as_str() else {
+            return;
         };
-        let is_own = thread == self.thread.id;
+        let (is_own, turn) = (thread == self.thread.id, &params["turn"]);
         match method {
             "item/started" | "item/completed" => {
-                match serde_json::from_value(params["item"].take()) {
-                    Ok(Item::Tool(tool)) => self.tool(tool, method == "item/completed").await,
-                    Ok(Item::ContextCompaction) if is_own => {
-                        self.compaction(method == "item/completed").await
-                    }
-                    Ok(item) if is_own && method == "item/completed" => self.message(item).await,
+                let is_complete = method == "item/completed";
+                match Item::deserialize(&params["item"]) {
+                    Ok(Item::Tool(tool)) => self.tool(tool, is_complete, out),
+                    Ok(Item::ContextCompaction) if is_own => self.compaction(is_complete, out),
+                    Ok(item) if is_own && is_complete => self.message(item, out),
                     _ => {}
                 }
             }
             "serverRequest/resolved" => {
-                let withdrawn = self
-                    .approvals
-                    .withdraw(approvals::request_ask(&params["requestId"]));
-                self.act(withdrawn.map(Action::Emit)).await;
+                self.approvals.close(request_ask(&params["requestId"]), out)
             }
-            "turn/started" if !is_own => {
-                drop(self.sub_agents.insert(thread, params["turn"]["id"].take()))
-            }
-            "turn/completed" if !is_own => drop(self.sub_agents.remove(&thread)),
-            _ if !is_own => self.port.emit(Event::Progress).await,
-            "turn/started" => {
-                if self.turn.is_none() {
-                    self.port.emit(Event::Unsolicited(Source::Background)).await;
-                }
-                self.turn.get_or_insert_default().id = Some(text(&params["turn"]["id"]));
-            }
-            "turn/completed" => self.end(&params["turn"]).await?,
-            "item/agentMessage/delta"
-            | "item/reasoning/summaryTextDelta"
-            | "item/reasoning/textDelta" => {
-                self.delta(method == "item/agentMessage/delta", &params)
-                    .await;
+            "error" if params["willRetry"] == true => self.retry(is_own, &params["error"], out),
+            "turn/started" if is_own => self.turn_started(text(&turn["id"]), out),
+            "turn/started" => drop(self.sub_agents.insert(thread.into(), text(&turn["id"]))),
+            "turn/completed" if is_own => self.turn_completed(turn, out),
+            "turn/completed" => drop(self.sub_agents.remove(thread)),
+            _ if !is_own => out.emit(Event::Progress),
+            "item/agentMessage/delta" => self.delta(true, params, out),
+            "item/reasoning/summaryTextDelta" | "item/reasoning/textDelta" => {
+                self.delta(false, params, out)
             }
             "item/reasoning/summaryPartAdded" if params["summaryIndex"] != 0 => {
-                self.port.emit(Event::Thinking("\n\n".into())).await
+                out.emit(Event::Thinking("\n\n".into()))
             }
-            "thread/tokenUsage/updated" => self.count_tokens(&params).await,
-            "error" if params["willRetry"] == true => self.retry(&params["error"]).await,
-            _ => self.port.emit(Event::Progress).await,
+            "thread/tokenUsage/updated" => self.count_tokens(params, out),
+            _ => out.emit(Event::Progress),
         }
-        Ok(())
     }
 
-    async fn delta(&mut self, is_reply: bool, params: &Value) {
+    fn turn_started(&mut self, id: String, out: &mut Out) {
+        self.report_end(out);
+        if self.turn.is_none() {
+            out.emit(Event::Unsolicited(Source::Background));
+        }
+        let turn = self.turn.get_or_insert_default();
+        turn.id = Some(id);
+        if turn.early_interrupt {
+            return self.interrupt(out);
+        }
+        for (id, text) in mem::take(&mut turn.early_steers) {
+            self.steer(id, text, out);
+        }
+    }
+
+    fn turn_completed(&mut self, ended: &Value, out: &mut Out) {
         let Some(turn) = &mut self.turn else { return };
-        let (is_new, piece) = (
-            turn.streamed.insert(text(&params["itemId"])),
-            text(&params["delta"]),
-        );
-        if is_reply && is_new {
-            self.port.emit(Event::MessageStart).await;
+        if turn.id.as_deref().is_some_and(|id| ended["id"] != id) {
+            return;
+        }
+        turn.outcome = Some(match ended["status"].as_str() {
+            Some("completed") => TurnOutcome::Completed,
+            Some("interrupted") => TurnOutcome::Interrupted,
+            _ => TurnOutcome::Failed(cause(&ended["error"])),
+        });
+        if turn.outcome == Some(TurnOutcome::Completed) {
+            return self.report_end(out);
+        }
+        // An interrupt leaves the turn's commands running.
+        let params = json!({"threadId": self.thread.id});
+        let method = "thread/backgroundTerminals/list";
+        self.call(method, params, Pending::ListCommands, out);
+    }
+
+    fn delta(&mut self, is_reply: bool, params: &Value, out: &mut Out) {
+        let Some(turn) = &mut self.turn else { return };
+        if turn.streamed.insert(text(&params["itemId"])) && is_reply {
+            out.emit(Event::MessageStart);
         }
         turn.mid_message |= is_reply;
-        self.port
-            .emit(if is_reply {
-                Event::Text(piece)
-            } else {
-                Event::Thinking(piece)
-            })
-            .await;
+        turn.refusal = None;
+        let event = if is_reply {
+            Event::Text
+        } else {
+            Event::Thinking
+        };
+        out.emit(event(text(&params["delta"])));
     }
 
-    async fn message(&mut self, item: Item) {
+    fn message(&mut self, item: Item, out: &mut Out) {
         let Some(turn) = self.turn.as_mut().filter(|turn| turn.compaction.is_none()) else {
             return;
         };
@@ -119,9 +124,9 @@ impl Driver {
                 client_id: Some(input),
             } => {
                 if turn.prompt.take_if(|prompt| *prompt == input).is_some() {
-                    self.port.emit(Event::Taken(input)).await;
+                    out.emit(Event::Taken(input));
                 } else if turn.steers.extract_if(.., |steer| *steer == input).count() > 0 {
-                    self.port.emit(Event::Joined(input)).await;
+                    out.emit(Event::Joined(input));
                 }
             }
             Item::AgentMessage {
@@ -130,174 +135,105 @@ impl Driver {
                 questions,
             } => {
                 turn.mid_message = false;
-                if !turn.streamed.contains(&id) {
-                    self.port.emit(Event::MessageStart).await;
-                    self.port.emit(Event::Text(text)).await;
+                if !turn.streamed.remove(&id) {
+                    out.events.extend([Event::MessageStart, Event::Text(text)]);
                 }
                 if let Some(questions) = questions {
-                    let asked = self.approvals.async_questions(
-                        id.into(),
-                        questions.into_iter().map(Into::into).collect(),
-                    );
-                    self.port.emit(asked).await;
+                    let questions = questions.into_iter().map(Into::into).collect();
+                    self.approvals.ask_async(id.into(), questions, out);
                 }
             }
-            Item::Reasoning { id, summary }
-                if !turn.streamed.contains(&id) && !summary.is_empty() =>
-            {
-                self.port.emit(Event::Thinking(summary.join("\n\n"))).await;
+            Item::Reasoning { id, summary } => {
+                let was_streamed = turn.streamed.remove(&id);
+                if !was_streamed && !summary.is_empty() {
+                    out.emit(Event::Thinking(summary.join("\n\n")));
+                }
             }
             _ => {}
         }
     }
 
-    async fn tool(&mut self, tool: Tool, is_complete: bool) {
-        if !self.running.contains_key(&tool.id) {
-            let request = tool.request();
-            if let Some(turn) = &mut self.turn {
-                turn.calls.insert(tool.id.clone());
-                self.port
-                    .emit(Event::ToolCall {
-                        id: tool.id.clone(),
-                        name: request.tool.clone(),
-                        args: request.args.clone(),
-                    })
-                    .await;
+    fn tool(&mut self, tool: Tool, is_complete: bool, out: &mut Out) {
+        let call = self.running.remove(&tool.id).unwrap_or_else(|| {
+            let (name, args) = tool.name_and_args();
+            let call = RunningCall {
+                tool: name.clone(),
+                args: (name != SHELL).then(|| args.to_string()),
+                in_turn: self.turn.is_some(),
+            };
+            if call.in_turn {
+                let id = tool.id.clone();
+                out.emit(Event::ToolCall { id, name, args });
             }
-            self.running.insert(tool.id.clone(), request);
+            call
+        });
+        if !is_complete {
+            self.running.insert(tool.id, call);
+            return;
         }
-        if is_complete {
-            self.running.remove(&tool.id);
-            if self
-                .turn
-                .as_ref()
-                .is_some_and(|turn| turn.calls.contains(&tool.id))
-            {
-                self.port.emit(tool.into_result()).await;
-            }
+        self.approvals.cleared.remove(&tool.id);
+        if call.in_turn {
+            out.emit(tool.into_result());
         }
     }
 
-    async fn compaction(&mut self, is_complete: bool) {
-        let used = Some(self.tokens.last.total_tokens).filter(|&used| used > 0);
+    fn compaction(&mut self, is_complete: bool, out: &mut Out) {
         if !is_complete {
-            self.tokens_before_compaction = used;
+            self.context_before_compaction = self.context_used;
             return;
         }
         let done = Compaction {
-            tokens_before: self.tokens_before_compaction,
-            tokens_after: used,
+            tokens_before: self.context_before_compaction,
+            tokens_after: self.context_used,
             summary: None,
         };
         match self.turn.as_mut().and_then(|turn| turn.compaction.as_mut()) {
             Some(requested) => *requested = done,
-            None => self.port.emit(Event::Compacted(Ok(done))).await,
+            None => out.emit(Event::Compacted(Ok(done))),
         }
     }
 
-    async fn count_tokens(&mut self, params: &Value) {
+    fn count_tokens(&mut self, params: &Value, out: &mut Out) {
         let Ok(tokens) = TokenUsage::deserialize(&params["tokenUsage"]) else {
             return;
         };
+        let last = tokens.last;
         // The same figures come again on a resume and around a compaction.
         if let Some(turn) = &mut self.turn
             && turn.id.as_deref() == params["turnId"].as_str()
-            && tokens.total != self.tokens.total
+            && tokens.total != self.total_tokens
         {
             let usage = turn.usage.get_or_insert(Usage {
                 input_tokens: 0,
                 output_tokens: 0,
             });
-            usage.input_tokens = usage.input_tokens.saturating_add(tokens.last.input_tokens);
-            usage.output_tokens = usage
-                .output_tokens
-                .saturating_add(tokens.last.output_tokens);
+            usage.input_tokens = usage.input_tokens.saturating_add(last.input_tokens);
+            usage.output_tokens = usage.output_tokens.saturating_add(last.output_tokens);
+            turn.reported_retry = false;
         }
-        self.port
-            .emit(Event::ContextUse {
-                used: Some(tokens.last.total_tokens),
-                window: tokens.model_context_window,
-            })
-            .await;
-        self.tokens = tokens;
+        self.total_tokens = tokens.total;
+        self.context_used = Some(last.total_tokens).filter(|&used| used > 0);
+        out.emit(Event::ContextUse {
+            used: Some(last.total_tokens),
+            window: tokens.model_context_window,
+        });
     }
 
     /// A provider that is out of reach is retried for ever. That is no progress, so the session's
     /// idle timeout ends it.
-    async fn retry(&mut self, error: &Value) {
+    fn retry(&mut self, is_own: bool, error: &Value, out: &mut Out) {
         let Some(turn) = &mut self.turn else { return };
-        if std::mem::take(&mut turn.mid_message) {
-            self.port.emit(Event::Retract).await;
-        }
-        if !std::mem::replace(&mut turn.reported_retry, true) {
-            self.port
-                .emit(Event::Notice(format!(
-                    "Codex is retrying its model request: {}",
-                    cause(error)
-                )))
-                .await;
-        }
-    }
-
-    async fn end(&mut self, ended: &Value) -> Result<(), AgentError> {
-        let Some(turn) = self
-            .turn
-            .take_if(|turn| turn.id.as_deref().is_none_or(|id| ended["id"] == id))
-        else {
-            return Ok(());
-        };
-        let outcome = match ended["status"].as_str() {
-            Some("completed") => TurnOutcome::Completed,
-            Some("interrupted") => TurnOutcome::Interrupted,
-            _ => TurnOutcome::Failed(cause(&ended["error"])),
-        };
-        if outcome != TurnOutcome::Completed {
-            self.stop_commands(&turn.calls).await?;
-        }
-        if self.sub_agents.is_empty() {
-            self.approvals.forget_cleared();
-        }
-        for dropped in turn.steers {
-            self.port.emit(Event::Declined(dropped)).await;
-        }
-        let event = match (turn.compaction, outcome) {
-            (None, outcome) => Event::TurnEnded {
-                outcome,
-                usage: turn.usage,
-            },
-            (Some(done), TurnOutcome::Completed) => Event::Compacted(Ok(done)),
-            (Some(_), TurnOutcome::Interrupted) => {
-                Event::Compacted(Err("it was interrupted".into()))
-            }
-            (Some(_), TurnOutcome::Failed(why)) => Event::Compacted(Err(why)),
-        };
-        self.port.emit(event).await;
-        Ok(())
-    }
-
-    /// An interrupt leaves commands running. Those of earlier turns, such as a server, may stay.
-    async fn stop_commands(&mut self, calls: &HashSet<String>) -> Result<(), AgentError> {
-        let listed = self
-            .call("thread/backgroundTerminals/list", json!({}))
-            .await?
-            .unwrap_or_default();
-        for terminal in listed["data"].as_array().into_iter().flatten() {
-            if calls.contains(&text(&terminal["itemId"])) {
-                let _ = self
-                    .call(
-                        "thread/backgroundTerminals/terminate",
-                        json!({"processId": terminal["processId"]}),
-                    )
-                    .await?;
+        if is_own {
+            turn.streamed.clear();
+            if mem::take(&mut turn.mid_message) {
+                out.emit(Event::Retract);
             }
         }
-        self.running.retain(|id, _| !calls.contains(id));
-        Ok(())
+        if !mem::replace(&mut turn.reported_retry, true) {
+            let notice = format!("Codex is retrying its model request: {}", cause(error));
+            out.emit(Event::Notice(notice));
+        }
     }
-}
-
-fn text(value: &Value) -> String {
-    value.as_str().unwrap_or_default().into()
 }
 
 /// An error's message may be the provider's whole JSON body, or only "Reconnecting...".

@@ -1,12 +1,12 @@
 //! Reads a session's transcript as it grows, also across a restart of the daemon.
 
-use bytes::BytesMut;
 use futures_util::stream::{self, Stream};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::api::{Api, patiently};
 use super::failure::{Failure, Result};
+use crate::sys::sse;
 
 /// The entries after the position `after`, each once, until the session is terminated.
 pub fn follow(api: &Api, session: &str, after: Option<i64>) -> impl Stream<Item = Result<Value>> {
@@ -28,14 +28,7 @@ pub fn follow(api: &Api, session: &str, after: Option<i64>) -> impl Stream<Item 
     })
 }
 
-struct Connection {
-    response: reqwest::Response,
-    unread: BytesMut,
-    /// How much of `unread` is known to hold no newline.
-    searched: usize,
-    /// The name of the event whose data comes next.
-    event: Vec<u8>,
-}
+struct Connection(sse::Reader);
 
 #[derive(Deserialize)]
 struct StreamError {
@@ -47,44 +40,23 @@ impl Connection {
         let after = after.map(|pos| pos.to_string());
         let mut query = vec![("sessionId", session)];
         query.extend(after.as_deref().map(|pos| ("after", pos)));
-        Ok(Self {
-            response: api.stream(&["sessions", "stream"], &query).await?,
-            unread: BytesMut::new(),
-            searched: 0,
-            event: Vec::new(),
-        })
+        let response = api.stream(&["sessions", "stream"], &query).await?;
+        Ok(Self(sse::Reader::new(response)))
     }
 
     /// The next entry, or none once the session is terminated.
     async fn next(&mut self) -> Result<Option<Value>> {
         loop {
-            let line = self.line().await?;
-            if let Some(name) = line.strip_prefix(b"event:") {
-                self.event = name.trim_ascii().to_vec();
-            } else if let Some(data) = line.strip_prefix(b"data:") {
-                match &self.event[..] {
-                    b"entry" => return Ok(Some(serde_json::from_slice(data)?)),
-                    b"end" => return Ok(None),
-                    b"error" => {
-                        let StreamError { message } = serde_json::from_slice(data)?;
-                        return Err(Failure::because(message));
-                    }
-                    _ => {}
+            let event = self.0.next().await.ok_or(Failure::Disconnected)?;
+            match event.name.as_str() {
+                "entry" => return Ok(Some(serde_json::from_str(&event.data)?)),
+                "end" => return Ok(None),
+                "error" => {
+                    let StreamError { message } = serde_json::from_str(&event.data)?;
+                    return Err(Failure::because(message));
                 }
+                _ => {}
             }
-        }
-    }
-
-    async fn line(&mut self) -> Result<BytesMut> {
-        loop {
-            if let Some(at) = memchr::memchr(b'\n', &self.unread[self.searched..]) {
-                let end = std::mem::take(&mut self.searched) + at + 1;
-                return Ok(self.unread.split_to(end));
-            }
-            self.searched = self.unread.len();
-            let chunk = self.response.chunk().await.ok().flatten();
-            self.unread
-                .extend_from_slice(&chunk.ok_or(Failure::Disconnected)?);
         }
     }
 }

@@ -5,5 +5,6 @@ pub mod printable;
 pub mod process;
 pub mod program;
 pub mod rpc;
+pub mod sse;
 pub mod tls;
 pub mod zones;

@@ -1,359 +1,488 @@
-//! Follows one ACP process, and translates between it and the session.
+//! Translates between one ACP process and the session.
 
-use std::collections::HashMap;
+use std::path::PathBuf;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Profile;
-use super::client::{Client, detailed};
-use super::opencode::{Asks, Happening};
+use super::kind::Kind;
+use super::opencode::api::{Api, Connection, Message, Request};
+use super::opencode::asks::Asks;
+use super::permissions::{self, Permission};
+use super::settings::{Call, Settings};
 use super::turn::Turn;
-use super::wire::{PermissionOption, PermissionRequest, Update};
-use crate::agent::{
-    AgentError, AskId, Command, Decision, Event, Launch, Port, Prompt, TurnOutcome,
-};
+use super::wire::{Configuration, PermissionRequest, Update, detailed};
+use crate::agent::driver::{Driver, Effects};
+use crate::agent::{AgentError, AskId, Command, Decision, Event, Prompt, TurnOutcome};
+use crate::protocol::fit;
 use crate::protocol::session::Compaction;
 use crate::protocol::stream::Usage;
-use crate::sys::rpc::RpcError;
 use crate::sys::rpc::stdio::Incoming;
+use crate::sys::rpc::{self, RpcError};
 
-const NO_USAGE: Usage = Usage {
-    input_tokens: 0,
-    output_tokens: 0,
-};
+const MAX_OPEN_PERMISSIONS: usize = 256;
+const MAX_SUMMARY_BYTES: usize = 32 << 10;
 
-#[derive(PartialEq)]
-pub enum Stop {
-    Closed,
-    /// The process is no more use, but a new one can go on with the conversation.
-    Restart,
+type Out = Effects<AcpDriver>;
+
+#[derive(Default, Serialize, Deserialize)]
+enum Phase {
+    #[default]
+    Idle,
+    /// The prompt waits for a switch to `model`, or with none for its thinking level.
+    Configuring {
+        prompt: Prompt,
+        request: u64,
+        model: Option<String>,
+        interrupted: bool,
+    },
+    Running(Box<Turn>),
+    /// The turn's end waits for the HTTP API's count of tokens.
+    Counting(TurnOutcome),
+    Compacting {
+        request: u64,
+        tokens_before: Option<u64>,
+        reply: String,
+    },
 }
 
-/// A `session/request_permission` that has no response yet.
-struct Permission {
-    request: Value,
-    call: Option<String>,
-    options: Vec<PermissionOption>,
-}
-
-/// A `/compact` prompt that has no response yet.
-struct Compacting {
-    request: u64,
-    tokens_before: Option<u64>,
-    text: String,
-}
-
-pub struct Driver<'a> {
-    profile: Profile,
-    client: Client,
-    opencode: Option<Asks>,
-    port: &'a mut Port,
-    thinking: Option<String>,
-    turn: Option<Turn>,
-    compacting: Option<Compacting>,
-    permissions: HashMap<AskId, Permission>,
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct AcpDriver {
+    kind: Kind,
+    session: String,
+    settings: Settings,
+    phase: Phase,
+    pub(super) last_request: u64,
+    /// The request that undoes the agent's change of mode.
+    mode_request: Option<u64>,
+    /// Request ids start again with each process, and a late verdict must not find a new ask.
+    pub(super) ask_prefix: String,
+    asks_made: u64,
+    permissions: Vec<Permission>,
+    /// For an agent with the HTTP API, the directory that says how to reach it.
+    pub(super) api_directory: Option<PathBuf>,
+    api_asks: Asks,
+    /// When the last retry that the tenant was told of is due.
+    retry_at_millis: i64,
     context_used: Option<u64>,
-    /// For an agent that reports a running total: what it was when the last turn ended.
-    total_usage: Usage,
-    wedged: bool,
+    /// For an agent that counts in totals: the total when the last turn ended.
+    pub(super) total_usage: Option<Usage>,
 }
 
-impl<'a> Driver<'a> {
-    pub fn new(
-        profile: Profile,
-        client: Client,
-        opencode: Option<Asks>,
-        port: &'a mut Port,
-        launch: &Launch,
-    ) -> Self {
-        let thinking = launch.options.thinking.as_ref().and_then(Value::as_str);
-        Self {
-            profile,
-            client,
-            opencode,
-            port,
-            thinking: thinking.map(String::from),
-            turn: None,
-            compacting: None,
-            permissions: HashMap::new(),
-            context_used: None,
-            total_usage: NO_USAGE,
-            wedged: false,
-        }
-    }
+impl Driver for AcpDriver {
+    type Side = Option<Connection>;
 
-    pub async fn run(mut self) -> Result<Stop, AgentError> {
-        while !self.wedged {
-            tokio::select! {
-                biased;
-                command = self.port.command() => match command {
-                    Some(command) => self.obey(command).await?,
-                    None => return Ok(Stop::Closed),
-                },
-                incoming = self.client.peer.next() => self.receive(incoming?).await,
-                happening = next_happening(&mut self.opencode) => self.relay(happening).await?,
-            }
-            self.steer();
-        }
-        Ok(Stop::Restart)
-    }
-
-    async fn emit_all(&mut self, events: impl IntoIterator<Item = Event>) {
-        for event in events {
-            // A call that has ended waits for no permission: the agent has given up on it.
-            if let Event::ToolResult { id, .. } = &event {
-                self.cancel_permissions(Some(id)).await;
-            }
-            self.port.emit(event).await;
-        }
-    }
-
-    async fn obey(&mut self, command: Command) -> Result<(), AgentError> {
-        match command {
-            Command::Prompt(prompt) => self.begin(prompt).await?,
-            Command::Steer { id, text } => match &mut self.turn {
-                Some(turn) if self.profile == Profile::OpenCode && !turn.interrupted => {
-                    turn.steers.push((id, text));
-                }
-                _ => self.port.emit(Event::Declined(id)).await,
+    fn command(&mut self, command: Command, out: &mut Out) {
+        match (command, &mut self.phase) {
+            (Command::Prompt(prompt), _) => match self.settings.switch_model(&prompt.model) {
+                Some((model, call)) => self.configure(prompt, Some(model), call, out),
+                None => self.start_turn(prompt, out),
             },
-            Command::Interrupt => {
-                if let Some(turn) = &mut self.turn {
-                    turn.interrupted = true;
-                    self.client.cancel();
-                    // Agents do not finish the turn until these have their answers.
-                    self.cancel_permissions(None).await;
-                }
+            (Command::Steer { id, text }, Phase::Running(turn))
+                if self.kind.profile().quirks().steers && !turn.interrupted =>
+            {
+                turn.steers.push((id, text));
+                self.steer(out);
             }
-            Command::Decide { ask, decision } => match &mut self.opencode {
-                Some(opencode) => opencode.decide(&ask, decision).await,
-                None => self.decide(&ask, &decision),
-            },
-            Command::Answer { ask, answers } => {
-                if let Some(opencode) = &mut self.opencode {
-                    opencode.answer(&ask, answers).await;
-                }
+            (Command::Steer { id, .. }, _) => out.emit(Event::Declined(id)),
+            (Command::Interrupt, Phase::Configuring { interrupted, .. }) => *interrupted = true,
+            (Command::Interrupt, Phase::Running(turn)) => {
+                turn.interrupted = true;
+                out.write(rpc::notification(
+                    "session/cancel",
+                    &json!({"sessionId": self.session}),
+                ));
+                // Agents do not finish the turn until these have their answers.
+                self.cancel_permissions(|_| true, out);
             }
-            Command::Compact => {
-                self.compacting = Some(Compacting {
-                    request: self.client.prompt("/compact"),
+            (Command::Interrupt, _) => {}
+            (Command::Decide { ask, decision }, _) => {
+                self.decide(&ask, matches!(decision, Decision::Allow), out);
+                let reply = self.api_asks.decide(&ask, decision);
+                out.requests.extend(reply.map(Request::Reply));
+            }
+            (Command::Answer { ask, answers }, _) => {
+                let reply = self.api_asks.answer(&ask, answers);
+                out.requests.extend(reply.map(Request::Reply));
+            }
+            (Command::Compact, _) => {
+                self.phase = Phase::Compacting {
+                    request: self.call(prompt_call("/compact"), out),
                     tokens_before: self.context_used,
-                    text: String::new(),
-                });
+                    reply: String::new(),
+                };
             }
         }
+    }
+
+    fn line(&mut self, line: &str, out: &mut Out) -> Result<(), AgentError> {
+        Incoming::parse(line).map_or(Ok(()), |incoming| self.receive(incoming, out))
+    }
+
+    fn side_message(&mut self, message: Message, out: &mut Out) -> Result<(), AgentError> {
+        let mut events = Vec::new();
+        match message {
+            Message::OpenAsks(open) => {
+                let replies = self.api_asks.replace(open, &mut events);
+                out.requests.extend(replies.into_iter().map(Request::Reply));
+            }
+            Message::Asked(ask) => {
+                let reply = self.api_asks.raise(ask, &mut events);
+                out.requests.extend(reply.map(Request::Reply));
+            }
+            Message::Settled(id) => self.api_asks.forget(|ask| *ask == id, &mut events),
+            Message::Retry(retry) => {
+                let due = retry.next as i64;
+                if std::mem::replace(&mut self.retry_at_millis, due) != due {
+                    let due = jiff::Timestamp::from_second(due / 1000).unwrap_or_default();
+                    let why = fit::prefix(&retry.message, 500);
+                    events.push(Event::Notice(format!("[the model call failed, and the agent waits until {due} to try again: {why}]")));
+                }
+            }
+            Message::TotalUsage(total) => {
+                let usage = total.map(|total| self.usage_since_last_turn(total));
+                match std::mem::take(&mut self.phase) {
+                    Phase::Counting(outcome) => events.push(Event::TurnEnded { outcome, usage }),
+                    other => self.phase = other,
+                }
+            }
+            Message::Lost(error) => return Err(error),
+        }
+        if let (Phase::Running(turn), false) = (&mut self.phase, events.is_empty()) {
+            turn.taken(&mut out.events);
+        }
+        out.events.append(&mut events);
         Ok(())
     }
 
-    async fn begin(&mut self, prompt: Prompt) -> Result<(), AgentError> {
-        match self.client.use_model(&prompt.model).await? {
-            // Hermes counts from zero again.
-            Ok(true) => self.total_usage = NO_USAGE,
-            Ok(false) => {}
-            Err(error) => {
-                let why = format!("cannot switch to the model {}: {error}", prompt.model);
-                let (outcome, usage) = (TurnOutcome::Failed(why), None);
-                self.port.emit(Event::TurnEnded { outcome, usage }).await;
-                return Ok(());
-            }
-        }
-        if let Some(level) = &self.thinking
-            && !self.client.use_thinking(level).await?
-        {
-            self.thinking = None;
-            self.port.emit(Event::ignored_option("thinking")).await;
-        }
-        if let Some(opencode) = &mut self.opencode {
-            self.total_usage = opencode.total_usage().await.unwrap_or(NO_USAGE);
-        }
-        let request = self.client.prompt(&as_plain_text(prompt.text));
-        self.turn = Some(Turn::new(self.profile, prompt.id, request));
-        Ok(())
+    async fn open_side(&self) -> Result<Self::Side, AgentError> {
+        Ok(match &self.api_directory {
+            Some(directory) => Some(Api::open(directory).await?.connect()),
+            None => None,
+        })
     }
 
-    /// OpenCode adds a second prompt to the running turn.
-    fn steer(&mut self) {
-        if let Some(turn) = &mut self.turn
-            && turn.tools.any_open()
-            && !turn.interrupted
-        {
-            for (input, text) in std::mem::take(&mut turn.steers) {
-                turn.join(input, self.client.prompt(&as_plain_text(text)));
-            }
+    /// Lost replies are repeated when the new connection lists its open asks.
+    fn reattached(&mut self, out: &mut Out) {
+        if matches!(self.phase, Phase::Counting(_)) {
+            self.count_tokens(out);
+        }
+    }
+}
+
+impl AcpDriver {
+    pub(super) fn new(kind: Kind, session: String, settings: Settings) -> Self {
+        Self {
+            kind,
+            session,
+            settings,
+            ..Self::default()
         }
     }
 
-    async fn receive(&mut self, incoming: Incoming) {
+    fn call(&mut self, (method, mut params): Call, out: &mut Out) -> u64 {
+        self.last_request += 1;
+        params["sessionId"] = self.session.as_str().into();
+        out.write(rpc::request(self.last_request, method, &params));
+        self.last_request
+    }
+
+    fn configure(&mut self, prompt: Prompt, model: Option<String>, call: Call, out: &mut Out) {
+        let (request, interrupted) = (self.call(call, out), false);
+        self.phase = Phase::Configuring {
+            prompt,
+            request,
+            model,
+            interrupted,
+        };
+    }
+
+    fn start_turn(&mut self, prompt: Prompt, out: &mut Out) {
+        if self.settings.thinking.is_some() && !self.settings.thinking_is_set {
+            if let Some(call) = self.settings.set_thinking() {
+                return self.configure(prompt, None, call, out);
+            }
+            self.drop_thinking(out);
+        }
+        let request = self.call(prompt_call(&as_plain_text(prompt.text)), out);
+        self.phase = Phase::Running(Box::new(Turn::new(prompt.id, request)));
+    }
+
+    fn drop_thinking(&mut self, out: &mut Out) {
+        self.settings.thinking = None;
+        out.emit(Event::ignored_option("thinking"));
+    }
+
+    /// Input has joined as soon as it is written: from then on the model may act on it, so it
+    /// must not run again even if the agent dies before it responds.
+    fn steer(&mut self, out: &mut Out) {
+        let Phase::Running(turn) = &mut self.phase else {
+            return;
+        };
+        if !turn.tools.any_open() || turn.interrupted {
+            return;
+        }
+        let steers = std::mem::take(&mut turn.steers);
+        turn.requests
+            .extend((self.last_request + 1..).take(steers.len()));
+        for (input, text) in steers {
+            self.call(prompt_call(&as_plain_text(text)), out);
+            out.emit(Event::Joined(input));
+        }
+    }
+
+    pub(super) fn receive(&mut self, incoming: Incoming, out: &mut Out) -> Result<(), AgentError> {
         match incoming {
-            Incoming::Notification { method, mut params } => {
+            Incoming::Notification { method, params } => {
                 if method == "session/update"
-                    && params["sessionId"] == self.client.session()
-                    && let Ok(update) = Update::deserialize(params["update"].take())
+                    && params["sessionId"] == self.session
+                    && let Ok(update) = Update::deserialize(&params["update"])
                 {
-                    self.follow(update).await;
+                    self.follow(update, out);
                 }
             }
             Incoming::Request { id, method, params } => match method.as_str() {
-                // It also comes through the HTTP API, and is answered there.
-                "session/request_permission" if self.opencode.is_some() => {}
-                "session/request_permission" => self.ask(id, params).await,
-                _ => self.client.peer.refuse(&id, &method),
+                // The same request comes through the HTTP API, and is answered there.
+                "session/request_permission" if self.api_directory.is_some() => {}
+                "session/request_permission" => self.ask(id, params, out),
+                _ => {
+                    let why = format!("phonond does not support {method}");
+                    out.write(rpc::failure(
+                        &id,
+                        &RpcError::new(rpc::METHOD_NOT_FOUND, why),
+                    ));
+                }
             },
             Incoming::Response { id, outcome } => {
-                if let Some(compacting) = self.compacting.take_if(|it| it.request == id) {
-                    let result = self.compacted(compacting, outcome);
-                    self.port.emit(Event::Compacted(result)).await;
-                } else if let Some(turn) = &mut self.turn {
-                    let events = turn.respond(id, outcome);
-                    self.emit_all(events).await;
-                    if let Some(turn) = self.turn.take_if(|turn| turn.is_over()) {
-                        self.end(turn).await;
-                    }
-                }
+                self.respond(id, outcome.map_err(detailed), out)?
             }
-            Incoming::Skipped(bytes) => self.port.emit(Event::skipped_line(bytes)).await,
+            Incoming::Skipped(bytes) => out.emit(Event::skipped_line(bytes)),
         }
+        self.steer(out);
+        Ok(())
     }
 
-    async fn follow(&mut self, update: Update) {
-        match (update, &mut self.turn, &mut self.compacting) {
-            // OpenCode gives the size of its request for a summary, not of the new context.
-            (Update::Context { .. }, _, Some(_)) if self.profile == Profile::OpenCode => {}
+    fn follow(&mut self, update: Update, out: &mut Out) {
+        let profile = self.kind.profile();
+        if let Update::AgentMessageChunk(chunk) = &update
+            && let Some(mode) = profile.announced_mode(&chunk.content.text)
+        {
+            return self.leave_mode(mode, out);
+        }
+        match (update, &mut self.phase) {
+            (Update::ConfigOptionUpdate(told), _) => {
+                self.settings.adopt(&told);
+                told.mode()
+                    .into_iter()
+                    .for_each(|mode| self.leave_mode(mode, out));
+            }
+            (Update::CurrentModeUpdate { mode }, _) => self.leave_mode(&mode, out),
+            (Update::Context { .. }, Phase::Compacting { .. })
+                if profile.quirks().misreports_compaction => {}
             // Zero is what a failed request leaves.
-            (Update::Context { used, size }, ..) if used != Some(0) => {
+            (Update::Context { used, size: window }, _) if used != Some(0) => {
                 self.context_used = used;
-                let window = size;
-                self.port.emit(Event::ContextUse { used, window }).await;
+                out.emit(Event::ContextUse { used, window });
             }
-            (Update::AgentMessageChunk(chunk), _, Some(compacting)) => {
-                compacting.text.push_str(&chunk.content.text);
+            (Update::AgentMessageChunk(chunk), Phase::Compacting { reply, .. }) => {
+                let room = MAX_SUMMARY_BYTES.saturating_sub(reply.len());
+                reply.push_str(fit::prefix(&chunk.content.text, room));
             }
-            (update, Some(turn), _) => {
-                let events = turn.follow(update);
-                self.emit_all(events).await;
+            (update, Phase::Running(turn)) => {
+                let mut events = Vec::new();
+                turn.follow(profile, update, &mut events);
+                for event in events {
+                    // A call that has ended waits for no permission: the agent has given up on it.
+                    if let Event::ToolResult { id, .. } = &event {
+                        self.cancel_permissions(|it| it.call.as_ref() == Some(id), out);
+                    }
+                    out.emit(event);
+                }
             }
             _ => {}
         }
     }
 
-    async fn relay(&mut self, happening: Option<Happening>) -> Result<(), AgentError> {
-        let (Some(happening), Some(opencode)) = (happening, &mut self.opencode) else {
-            return Err(self.client.cause_of_silence().await);
-        };
-        if let Some(event) = opencode.take(happening).await {
-            let taken = self.turn.as_mut().and_then(Turn::taken);
-            self.emit_all(taken.into_iter().chain([event])).await;
+    /// ACP does not say what a mode lets through unasked, so the agent may enter none by itself.
+    fn leave_mode(&mut self, mode: &str, out: &mut Out) {
+        if let Some(call) = self.settings.leave_mode(mode) {
+            self.mode_request = Some(self.call(call, out));
+            let mode = fit::prefix(mode, 100);
+            out.emit(Event::Notice(format!("[the agent entered its mode {mode:?}, and is switched back so that its calls still ask]")));
+        }
+    }
+
+    fn respond(
+        &mut self,
+        id: u64,
+        response: Result<Value, RpcError>,
+        out: &mut Out,
+    ) -> Result<(), AgentError> {
+        let profile = self.kind.profile();
+        if self
+            .mode_request
+            .take_if(|request| *request == id)
+            .is_some()
+        {
+            let stuck =
+                |error| format!("the agent changed its mode, and cannot be switched back: {error}");
+            return response.map(drop).map_err(stuck).map_err(AgentError::Other);
+        }
+        match std::mem::take(&mut self.phase) {
+            Phase::Configuring {
+                prompt,
+                request,
+                model,
+                interrupted,
+            } if request == id => {
+                let outcome = match self.configured(model, response, out) {
+                    _ if interrupted => TurnOutcome::Interrupted,
+                    Err(why) => TurnOutcome::Failed(why),
+                    Ok(()) => return Ok(self.start_turn(prompt, out)),
+                };
+                out.emit(Event::TurnEnded {
+                    outcome,
+                    usage: None,
+                });
+            }
+            Phase::Running(mut turn) if turn.requests.contains(&id) => {
+                turn.requests.retain(|request| *request != id);
+                turn.respond(profile, response, &mut out.events);
+                if turn.requests.is_empty() {
+                    return self.end_turn(*turn, out);
+                }
+                self.phase = Phase::Running(turn);
+            }
+            Phase::Compacting {
+                request,
+                tokens_before,
+                reply,
+            } if request == id => {
+                let done = response.map_err(|error| error.message);
+                let done = done.and_then(|_| profile.compaction(reply, self.context_used));
+                out.emit(Event::Compacted(done.map(|it| Compaction {
+                    tokens_before,
+                    ..it
+                })));
+                // The summary's tokens belong to no turn.
+                self.count_tokens(out);
+            }
+            other => self.phase = other,
         }
         Ok(())
     }
 
-    async fn ask(&mut self, request: Value, params: Value) {
-        let turn = self.turn.as_mut().filter(|turn| !turn.interrupted);
-        let (Some(turn), Ok(asked)) = (turn, PermissionRequest::deserialize(params)) else {
-            return self.reply(&request, None);
+    /// Takes the response to a switch to `model`, or with none to setting the thinking level.
+    fn configured(
+        &mut self,
+        model: Option<String>,
+        response: Result<Value, RpcError>,
+        out: &mut Out,
+    ) -> Result<(), String> {
+        if let Ok(Ok(told)) = response.as_ref().map(Configuration::deserialize) {
+            self.settings.adopt(&told);
+        }
+        match (model, response) {
+            (Some(model), Err(error)) => {
+                return Err(format!("cannot switch to the model {model}: {error}"));
+            }
+            (Some(model), Ok(_)) => {
+                self.settings.model = model;
+                self.total_usage
+                    .take_if(|_| self.kind.profile().quirks().reports_total_usage);
+            }
+            (None, Ok(_)) => self.settings.thinking_is_set = true,
+            (None, Err(_)) => self.drop_thinking(out),
+        }
+        Ok(())
+    }
+
+    fn end_turn(&mut self, mut turn: Turn, out: &mut Out) -> Result<(), AgentError> {
+        let (outcome, quirks) = (turn.outcome(), self.kind.profile().quirks());
+        self.cancel_permissions(|_| true, out);
+        self.api_asks.forget(|_| true, &mut out.events);
+        turn.tools
+            .close_all(outcome == TurnOutcome::Completed, &mut out.events);
+        out.events
+            .extend(turn.steers.into_iter().map(|(id, _)| Event::Declined(id)));
+        if quirks.hangs_after_failed_cancel && turn.interrupted && turn.failure.is_some() {
+            // The turn ends with the process, so that the next one cannot be sent to it.
+            return Err(AgentError::Other(
+                "the agent needs a restart after this interrupt".into(),
+            ));
+        }
+        if self.api_directory.is_some() {
+            self.phase = Phase::Counting(outcome);
+            self.count_tokens(out);
+            return Ok(());
+        }
+        let mut usage = turn.usage;
+        if quirks.reports_total_usage {
+            usage = usage.map(|total| self.usage_since_last_turn(total));
+        }
+        out.emit(Event::TurnEnded { outcome, usage });
+        Ok(())
+    }
+
+    fn count_tokens(&self, out: &mut Out) {
+        let session = self.session.clone();
+        out.request(Request::TotalUsage { session });
+    }
+
+    fn usage_since_last_turn(&mut self, total: Usage) -> Usage {
+        self.total_usage
+            .replace(total)
+            .map_or(total, |before| Usage {
+                input_tokens: total.input_tokens.saturating_sub(before.input_tokens),
+                output_tokens: total.output_tokens.saturating_sub(before.output_tokens),
+            })
+    }
+
+    fn ask(&mut self, request: Value, params: Value, out: &mut Out) {
+        let has_room = self.permissions.len() < MAX_OPEN_PERMISSIONS;
+        let (turn, asked) = match (&mut self.phase, PermissionRequest::deserialize(params)) {
+            (Phase::Running(turn), Ok(asked)) if has_room && !turn.interrupted => (turn, asked),
+            _ => return out.write(permissions::response(&request, None)),
         };
-        let (announcement, tool) = turn.tools.ask(asked.tool_call);
-        let events: Vec<_> = turn.taken().into_iter().chain(announcement).collect();
-        self.emit_all(events).await;
-        // Request ids start again with each process, and a late verdict must not find a new one.
-        let ask = AskId::from(uuid::Uuid::new_v4().to_string());
-        let permission = Permission {
+        turn.taken(&mut out.events);
+        let tool = (turn.tools).ask(self.kind.profile(), asked.tool_call, &mut out.events);
+        self.asks_made += 1;
+        let ask = AskId::from(format!("{}-{}", self.ask_prefix, self.asks_made));
+        self.permissions.push(Permission {
+            ask: ask.clone(),
             request,
             call: tool.call_id.clone(),
             options: asked.options,
-        };
-        self.permissions.insert(ask.clone(), permission);
-        self.port.emit(Event::Ask(ask, Box::new(tool))).await;
+        });
+        out.emit(Event::Ask(ask, Box::new(tool)));
     }
 
-    /// Never picks an "always" option, which would outlast this verdict.
-    fn decide(&mut self, ask: &AskId, decision: &Decision) {
-        let Some(permission) = self.permissions.remove(ask) else {
-            return;
-        };
-        let allowed = matches!(decision, Decision::Allow);
-        if let (false, Some(turn), Some(call)) = (allowed, &mut self.turn, &permission.call) {
-            turn.tools.refuse(call);
-        }
-        let kind = if allowed { "allow_once" } else { "reject_once" };
-        let option = permission.options.iter().find(|it| it.kind == kind);
-        self.reply(&permission.request, option);
-    }
-
-    /// Those about one call, or all.
-    async fn cancel_permissions(&mut self, call: Option<&str>) {
-        let concerned =
-            |_: &AskId, it: &mut Permission| call.is_none() || it.call.as_deref() == call;
-        let cancelled: Vec<_> = self.permissions.extract_if(concerned).collect();
-        for (ask, permission) in cancelled {
-            self.reply(&permission.request, None);
-            self.port.emit(Event::Withdrawn(ask)).await;
-        }
-    }
-
-    fn reply(&self, request: &Value, option: Option<&PermissionOption>) {
-        let outcome = match option {
-            Some(option) => json!({"outcome": "selected", "optionId": option.option_id}),
-            None => json!({"outcome": "cancelled"}),
-        };
-        self.client
-            .peer
-            .reply(request, &json!({"outcome": outcome}));
-    }
-
-    async fn end(&mut self, mut turn: Turn) {
-        let outcome = turn.outcome();
-        self.wedged = turn.has_wedged_the_agent();
-        self.cancel_permissions(None).await;
-        let mut events = turn.tools.close_all(outcome == TurnOutcome::Completed);
-        events.extend(turn.steers.into_iter().map(|(id, _)| Event::Declined(id)));
-        let mut usage = turn.usage;
-        if let Some(opencode) = &mut self.opencode {
-            events.extend(opencode.abandon());
-            usage = opencode.total_usage().await;
-        }
-        if matches!(self.profile, Profile::OpenCode | Profile::Hermes) {
-            usage = usage.map(|total| {
-                let before = std::mem::replace(&mut self.total_usage, total);
-                Usage {
-                    input_tokens: total.input_tokens.saturating_sub(before.input_tokens),
-                    output_tokens: total.output_tokens.saturating_sub(before.output_tokens),
-                }
-            });
-        }
-        events.push(Event::TurnEnded { outcome, usage });
-        self.emit_all(events).await;
-    }
-
-    /// OpenCode answers with the summary, and Hermes with a report.
-    fn compacted(
-        &self,
-        compacting: Compacting,
-        outcome: Result<Value, RpcError>,
-    ) -> Result<Compaction, String> {
-        outcome.map_err(|error| detailed(error).message)?;
-        let mut compaction = Compaction {
-            tokens_before: compacting.tokens_before,
-            ..Compaction::default()
-        };
-        match (self.profile, compacting.text) {
-            (Profile::Hermes, report) if !report.starts_with("Context compressed") => {
-                return Err(report);
+    fn decide(&mut self, ask: &AskId, allowed: bool, out: &mut Out) {
+        for permission in self.permissions.extract_if(.., |it| it.ask == *ask) {
+            let option = permission.option(allowed, &mut out.events);
+            if let (Phase::Running(turn), Some(call)) = (&mut self.phase, &permission.call)
+                && (!allowed || option.is_none())
+            {
+                turn.tools.refuse(call);
             }
-            (Profile::Hermes, _) => compaction.tokens_after = self.context_used,
-            (_, summary) if summary.is_empty() => return Err("the agent made no summary".into()),
-            (_, summary) => compaction.summary = Some(summary),
+            out.write(permissions::response(&permission.request, option));
         }
-        Ok(compaction)
+    }
+
+    fn cancel_permissions(&mut self, is_over: impl Fn(&Permission) -> bool, out: &mut Out) {
+        for permission in self.permissions.extract_if(.., |it| is_over(it)) {
+            out.write(permissions::response(&permission.request, None));
+            out.emit(Event::Withdrawn(permission.ask));
+        }
     }
 }
 
-async fn next_happening(opencode: &mut Option<Asks>) -> Option<Happening> {
-    match opencode {
-        Some(opencode) => opencode.next().await,
-        None => std::future::pending().await,
-    }
+fn prompt_call(text: &str) -> Call {
+    (
+        "session/prompt",
+        json!({"prompt": [{"type": "text", "text": text}]}),
+    )
 }
 
 /// Agents take a prompt that starts like this for a command of their own, and trim white space

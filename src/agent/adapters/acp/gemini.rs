@@ -1,11 +1,13 @@
-//! How to start Gemini CLI.
+//! Gemini CLI.
 
 use std::io;
 use std::path::PathBuf;
 
-use super::profile::{Rules, Start, with_default, with_mode};
+use super::profile::{Limits, Profile, Quirks, with_mode, write_settings};
+use super::wire::ToolCall;
 use crate::agent::{Access, SkillDirs, probe};
-use crate::sys::process::Spec;
+use crate::protocol::AgentId;
+use crate::sys::process::{Scope, Spec};
 
 const READING_TOOLS: [&str; 4] = ["glob", "grep_search", "list_directory", "read_file"];
 const OTHER_TOOLS: [&str; 17] = [
@@ -28,24 +30,60 @@ const OTHER_TOOLS: [&str; 17] = [
     "write_todos",
 ];
 
-pub fn start(program: Spec, rules: &Rules) -> io::Result<Start> {
-    // Without the first, the pid is a launcher's. Without the second, project skills are skipped.
-    let command = with_default(program, "GEMINI_CLI_NO_RELAUNCH", "true");
-    let command = with_default(command, "GEMINI_CLI_TRUST_WORKSPACE", "true");
-    let command = with_mode(command, "--acp");
-    let policy = policy(rules);
-    if policy.is_empty() {
-        return Ok(Start::plain(command));
+pub struct Gemini;
+
+impl Profile for Gemini {
+    fn quirks(&self) -> Quirks {
+        Quirks {
+            login_advice: "run `gemini` to log in, or set GEMINI_API_KEY",
+            narrows_tools: true,
+            ..Quirks::default()
+        }
     }
-    // The flag replaces the owner's directory of policies, so that is named too.
-    let owners = own_dir(&command).join("policies");
-    Start::with_file("phonond.toml", &policy, |ours| {
-        command.args(["--policy".into(), owners, "--policy".into(), ours.into()])
-    })
+
+    fn display_name(&self, _: &AgentId) -> Option<String> {
+        Some("Gemini CLI".into())
+    }
+
+    fn skill_dirs(&self, program: &Spec, _: &AgentId) -> Option<SkillDirs> {
+        Some(SkillDirs {
+            global: own_dir(program).join("skills"),
+            project: Some(".gemini/skills"),
+        })
+    }
+
+    fn command(
+        &self,
+        program: Spec,
+        _: &AgentId,
+        limits: &Limits,
+        scope: &Scope,
+    ) -> io::Result<Spec> {
+        // Without the first, the pid is a launcher's. Without the second, project skills are skipped.
+        let mut switches = vec!["GEMINI_CLI_NO_RELAUNCH", "GEMINI_CLI_TRUST_WORKSPACE"];
+        switches.retain(|name| program.variable(name).is_none());
+        let command = with_mode(program, "--acp").envs(switches.iter().map(|name| (name, "true")));
+        let policy = policy(limits);
+        if policy.is_empty() {
+            return Ok(command);
+        }
+        // The flag replaces the owner's directory of policies, so that is named too.
+        let owners = own_dir(&command).join("policies");
+        let ours = write_settings(scope, "phonond.toml", &policy)?;
+        Ok(command.args(["--policy".into(), owners, "--policy".into(), ours]))
+    }
+
+    fn tool_name<'a>(&self, call: &'a ToolCall) -> Option<&'a str> {
+        call.tool_call_id.split_once("__").map(|(name, _)| name)
+    }
+
+    fn announced_mode<'a>(&self, text: &'a str) -> Option<&'a str> {
+        text.strip_prefix("[MODE_UPDATE] ")
+    }
 }
 
 /// Our denials outrank the owner's rules and our questions yield to them, so nothing is widened.
-fn policy(rules: &Rules) -> String {
+fn policy(limits: &Limits) -> String {
     let rule = |tool: &str, decision: &str, priority: u32| {
         format!("[[rule]]\ntoolName = {tool:?}\ndecision = {decision:?}\npriority = {priority}\n")
     };
@@ -54,25 +92,18 @@ fn policy(rules: &Rules) -> String {
             Some(family) => name.starts_with(family),
             None => name == tool,
         };
-        (rules.access != Access::ReadOnly || READING_TOOLS.contains(&tool))
-            && (rules.tools.as_ref()).is_none_or(|names| names.iter().any(named))
+        (limits.access != Access::ReadOnly || READING_TOOLS.contains(&tool))
+            && (limits.tools.as_ref()).is_none_or(|names| names.iter().any(named))
     };
     let denied = READING_TOOLS.iter().chain(&OTHER_TOOLS);
     denied
         .filter(|tool| !is_allowed(tool))
         .map(|tool| rule(tool, "deny", 999))
-        .chain((rules.access == Access::AskAll).then(|| rule("*", "ask_user", 0)))
+        .chain((limits.access == Access::AskAll).then(|| rule("*", "ask_user", 0)))
         .collect()
 }
 
 fn own_dir(program: &Spec) -> PathBuf {
     let home = program.variable("GEMINI_CLI_HOME").map(PathBuf::from);
     home.unwrap_or_else(|| probe::home(program)).join(".gemini")
-}
-
-pub fn skill_dirs(program: &Spec) -> SkillDirs {
-    SkillDirs {
-        global: own_dir(program).join("skills"),
-        project: Some(".gemini/skills"),
-    }
 }

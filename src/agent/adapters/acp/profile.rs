@@ -1,158 +1,107 @@
-//! Where ACP agents differ.
+//! The interface for what differs between ACP agents. Its defaults rely on the protocol alone.
 
-use std::io;
-use std::path::Path;
+use std::fs::{DirBuilder, File};
+use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
 
-use tempfile::TempDir;
+use serde::{Deserialize, Serialize};
 
 use super::wire::ToolCall;
-use super::{gemini, hermes, opencode};
-use crate::agent::{Access, AgentError, SkillDirs, member};
+use crate::agent::{Access, SkillDirs};
 use crate::protocol::AgentId;
-use crate::protocol::discovery::Capabilities;
-use crate::protocol::hook::HookType;
-use crate::sys::process::Spec;
+use crate::protocol::session::Compaction;
+use crate::sys::process::{Scope, Spec};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Profile {
-    /// Relies on nothing but the protocol.
-    Generic,
-    OpenCode,
-    Hermes,
-    Gemini,
+pub trait Profile: Sync {
+    fn quirks(&self) -> Quirks;
+
+    /// The agents that a config entry offers. Blocks.
+    fn agents(&self, _program: &Spec, entry: AgentId) -> Vec<AgentId> {
+        vec![entry]
+    }
+
+    /// None leaves the name to the agent.
+    fn display_name(&self, _agent: &AgentId) -> Option<String> {
+        None
+    }
+
+    fn skill_dirs(&self, _program: &Spec, _agent: &AgentId) -> Option<SkillDirs> {
+        None
+    }
+
+    /// Completes the command that starts the agent, and writes the files that it names. Blocks.
+    fn command(&self, program: Spec, _: &AgentId, _: &Limits, _: &Scope) -> io::Result<Spec> {
+        Ok(program)
+    }
+
+    /// ACP describes a call for people, and need not name its tool. Takes a call's first update.
+    fn tool_name<'a>(&self, _call: &'a ToolCall) -> Option<&'a str> {
+        None
+    }
+
+    /// The new mode, if this chunk of a message only announces one.
+    fn announced_mode<'a>(&self, _text: &'a str) -> Option<&'a str> {
+        None
+    }
+
+    /// Reads the reply to `/compact`, given the size of the context that was last reported.
+    fn compaction(&self, _reply: String, _used: Option<u64>) -> Result<Compaction, String> {
+        Err("this agent cannot compact its context".into())
+    }
+}
+
+#[derive(Default)]
+pub struct Quirks {
+    pub login_advice: &'static str,
+    /// `authenticate` may be called. Gemini's drops the stored login, and rewrites the settings.
+    pub authenticates: bool,
+    pub narrows_tools: bool,
+    pub compacts: bool,
+    /// A second prompt joins the running turn.
+    pub steers: bool,
+    /// Approvals, questions and token counts go through OpenCode's HTTP API.
+    pub has_http_api: bool,
+    /// It asks about commands and edits, and about no other tool.
+    pub asks_only_about_changes: bool,
+    /// A permission request has an id of its own, and follows the call that it is about.
+    pub asks_under_other_ids: bool,
+    /// It reports no end for an edit, which is over when the model speaks again.
+    pub leaves_edits_open: bool,
+    /// It answers `session/load` of an unknown id with an empty success.
+    pub loads_unknown_ids: bool,
+    /// A prompt's `usage` is a total since the last load or switch of the model.
+    pub reports_total_usage: bool,
+    /// It passes a provider's error off as a reply, and only the missing `usage` tells.
+    pub replies_with_errors: bool,
+    /// After a cancel that ends in an error, it queues every later prompt for ever.
+    pub hangs_after_failed_cancel: bool,
+    /// While it compacts, it reports the size of its request for a summary as the context's.
+    pub misreports_compaction: bool,
 }
 
 /// What the agent may do. ACP has no word for it, so each agent is told in its own way.
-#[derive(Clone)]
-pub struct Rules {
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Limits {
     pub access: Access,
     /// The only tools that it may use.
     pub tools: Option<Vec<String>>,
 }
 
-/// How to start the agent.
-pub struct Start {
-    pub command: Spec,
-    pub opencode: Option<opencode::Api>,
-    /// Holds a file that the command names, for as long as the process may read it.
-    _settings: Option<TempDir>,
+/// Writes a file into a private directory that holds nothing else, and returns that. Blocks.
+pub fn write_settings(scope: &Scope, name: &str, content: &str) -> io::Result<PathBuf> {
+    let directory = settings_directory(&scope.directory()?);
+    (DirBuilder::new().recursive(true).mode(0o700)).create(&directory)?;
+    File::create(directory.join(name))?.write_all(content.as_bytes())?;
+    Ok(directory)
 }
 
-impl Start {
-    pub fn plain(command: Spec) -> Self {
-        Self {
-            command,
-            opencode: None,
-            _settings: None,
-        }
-    }
-
-    /// For a command that is pointed to a private directory with one file in it. Blocks.
-    pub fn with_file(
-        name: &str,
-        content: &str,
-        command: impl FnOnce(&Path) -> Spec,
-    ) -> io::Result<Self> {
-        let directory = TempDir::with_prefix("phonond-")?;
-        std::fs::write(directory.path().join(name), content)?;
-        Ok(Self {
-            command: command(directory.path()),
-            opencode: None,
-            _settings: Some(directory),
-        })
-    }
-}
-
-impl Profile {
-    pub(super) async fn prepare(
-        self,
-        program: Spec,
-        agent: &AgentId,
-        rules: &Rules,
-    ) -> Result<Start, AgentError> {
-        let (agent, rules) = (agent.clone(), rules.clone());
-        let prepare = move || match self {
-            Self::Generic => Ok(Start::plain(program)),
-            Self::OpenCode => opencode::start(program, &rules),
-            Self::Hermes => hermes::start(program, &agent, &rules),
-            Self::Gemini => gemini::start(program, &rules),
-        };
-        let prepared = tokio::task::spawn_blocking(prepare).await;
-        prepared
-            .unwrap_or_else(|error| Err(error.into()))
-            .map_err(|error| AgentError::Other(format!("cannot set the agent up: {error}")))
-    }
-
-    pub(super) fn display_name(self, agent: &AgentId) -> String {
-        match self {
-            Self::Generic => agent.to_string(),
-            Self::OpenCode => "OpenCode".into(),
-            Self::Hermes => format!("Hermes ({})", member(agent).unwrap_or_default()),
-            Self::Gemini => "Gemini CLI".into(),
-        }
-    }
-
-    pub(super) fn login_advice(self) -> &'static str {
-        match self {
-            Self::Generic => "log in with the agent's own command",
-            Self::OpenCode => "run `opencode auth login`",
-            Self::Hermes => "run `hermes setup` for this profile",
-            Self::Gemini => "run `gemini` to log in, or set GEMINI_API_KEY",
-        }
-    }
-
-    /// The probe adds what the agent itself tells.
-    pub(super) fn capabilities(self) -> Capabilities {
-        let mut hooks = vec![HookType::Command, HookType::FileWrite];
-        if self != Self::Hermes {
-            hooks.extend([HookType::Network, HookType::Tool]);
-        }
-        Capabilities {
-            native_compression: matches!(self, Self::OpenCode | Self::Hermes),
-            // Hermes has `/steer`, but silently drops what comes too late for the turn.
-            inject_mid_turn: self == Self::OpenCode,
-            interrupt: true,
-            streaming: true,
-            hooks,
-            ..Capabilities::default()
-        }
-    }
-
-    pub(super) fn narrows_tools(self) -> bool {
-        matches!(self, Self::OpenCode | Self::Gemini)
-    }
-
-    pub(super) fn skill_dirs(self, program: &Spec, agent: &AgentId) -> Option<SkillDirs> {
-        match self {
-            Self::Generic => None,
-            Self::OpenCode => Some(opencode::skill_dirs(program)),
-            Self::Hermes => Some(hermes::skill_dirs(program, agent)),
-            Self::Gemini => Some(gemini::skill_dirs(program)),
-        }
-    }
-
-    /// ACP describes a call for people, and need not name its tool. Takes a call's first update.
-    pub(super) fn tool_name(self, call: &ToolCall) -> String {
-        let title = call.title.as_deref();
-        let name = match self {
-            Self::Generic => None,
-            Self::OpenCode => title,
-            Self::Hermes => title.and_then(|title| title.split([':', '(']).next()),
-            Self::Gemini => call.tool_call_id.split_once("__").map(|(name, _)| name),
-        };
-        let name = call.name.as_deref().or(name).or(call.kind.as_deref());
-        name.or(title).unwrap_or("tool").trim().into()
-    }
+pub fn settings_directory(scope_directory: &Path) -> PathBuf {
+    scope_directory.join("settings")
 }
 
 /// Adds the word that selects ACP, unless the owner's `args` have it already.
 pub fn with_mode(program: Spec, word: &str) -> Spec {
     let missing = program.args.iter().all(|arg| arg != word);
     program.args(missing.then_some(word))
-}
-
-/// Sets a variable, unless the owner has.
-pub fn with_default(program: Spec, name: &str, value: &str) -> Spec {
-    let missing = program.variable(name).is_none();
-    program.envs(missing.then_some((name, value)))
 }

@@ -1,106 +1,101 @@
 //! Turns ACP's patchwork of updates into one `ToolCall` and one `ToolResult` for each call.
 
-use std::collections::HashSet;
+use std::collections::VecDeque;
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::Profile;
+use super::profile::Profile;
 use super::wire::ToolCall;
 use crate::agent::{Effect, Event, ToolRequest};
+use crate::sys::rpc;
 
+/// Past this, the oldest call counts as failed.
+const MAX_OPEN_CALLS: usize = 256;
+/// A late update of one of these is not taken for a new call.
+const REMEMBERED_ENDED_CALLS: usize = 32;
+
+#[derive(Serialize, Deserialize)]
 struct Open {
+    id: String,
     name: String,
-    call: ToolCall,
+    /// The `ToolCall` so far. As text, its depth cannot make the stored state too deep to parse.
+    json: String,
     announced: bool,
     refused: bool,
 }
 
 impl Open {
-    fn announce(&mut self) -> Option<Event> {
-        (!std::mem::replace(&mut self.announced, true)).then(|| Event::ToolCall {
-            id: self.call.tool_call_id.clone(),
-            name: self.name.clone(),
-            args: arguments(&self.call),
-        })
+    fn call(&self) -> ToolCall {
+        serde_json::from_str(&self.json).unwrap_or_default()
     }
 
-    fn close(mut self, ok: bool, output: Value) -> impl Iterator<Item = Event> {
-        let announcement = self.announce();
-        let id = self.call.tool_call_id;
-        announcement
-            .into_iter()
-            .chain([Event::ToolResult { id, ok, output }])
+    fn announce(&mut self) -> Option<Event> {
+        (!std::mem::replace(&mut self.announced, true)).then(|| Event::ToolCall {
+            id: self.id.clone(),
+            name: self.name.clone(),
+            args: arguments(&self.call()),
+        })
     }
 }
 
 /// The calls of one turn.
+#[derive(Default, Serialize, Deserialize)]
 pub struct Tools {
-    profile: Profile,
     open: Vec<Open>,
-    closed: HashSet<String>,
+    ended: VecDeque<String>,
 }
 
 impl Tools {
-    pub fn new(profile: Profile) -> Self {
-        Self {
-            profile,
-            open: Vec::new(),
-            closed: HashSet::new(),
-        }
-    }
-
     pub fn any_open(&self) -> bool {
         !self.open.is_empty()
     }
 
-    pub fn update(&mut self, update: ToolCall) -> Vec<Event> {
-        if self.closed.contains(&update.tool_call_id) {
-            return Vec::new();
+    pub fn update(&mut self, profile: &dyn Profile, update: ToolCall, events: &mut Vec<Event>) {
+        if self.ended.contains(&update.tool_call_id) {
+            return;
         }
-        let is_news = self.position(&update.tool_call_id).is_none();
-        let at = self.merge(update);
-        let ok = match self.open[at].call.status.as_deref() {
-            Some("completed") => true,
-            Some("failed") => false,
+        let is_new = self.position(&update.tool_call_id).is_none();
+        let (at, call) = self.merge(profile, update, events);
+        match call.status.as_deref() {
+            Some("completed") => self.close(at, true, output(&call), events),
+            Some("failed") => self.close(at, false, output(&call), events),
             // The model may still be writing the arguments.
-            Some("pending") if is_news => return Vec::new(),
-            _ => return self.open[at].announce().into_iter().collect(),
-        };
-        let open = self.open.remove(at);
-        self.closed.insert(open.call.tool_call_id.clone());
-        let output = output(&open.call);
-        open.close(ok, output).collect()
+            Some("pending") if is_new => {}
+            _ => events.extend(self.open[at].announce()),
+        }
     }
 
-    /// The request for a call that needs permission, and its announcement if that is still due.
-    pub fn ask(&mut self, asked: ToolCall) -> (Option<Event>, ToolRequest) {
-        let (at, call) = if self.profile == Profile::Hermes {
-            // Its requests have ids of their own, and follow the call that they are about.
-            let same_kind = |open: &Open| open.call.kind == asked.kind;
+    /// Describes a call that needs permission, and announces it if that is still due.
+    pub fn ask(
+        &mut self,
+        profile: &dyn Profile,
+        asked: ToolCall,
+        events: &mut Vec<Event>,
+    ) -> ToolRequest {
+        let (at, call) = if profile.quirks().asks_under_other_ids {
+            let same_kind = |open: &Open| open.call().kind == asked.kind;
             (self.open.iter().rposition(same_kind), asked)
         } else {
-            let at = self.merge(asked);
-            (Some(at), self.open[at].call.clone())
+            let (at, call) = self.merge(profile, asked, events);
+            (Some(at), call)
         };
         let mut open = at.map(|at| &mut self.open[at]);
-        let announcement = open.as_mut().and_then(|open| open.announce());
+        events.extend(open.as_mut().and_then(|open| open.announce()));
         let args = arguments(&call);
-        let named = |key: &str| args[key].as_str().map(String::from);
         let effect = match call.kind.as_deref().unwrap_or_default() {
             "execute" => command(&call).map_or(Effect::Other, Effect::Command),
             "edit" | "delete" | "move" => Effect::FileWrite(path(&call)),
-            "fetch" => Effect::Network(named("url")),
+            "fetch" => Effect::Network(args["url"].as_str().map(String::from)),
             "read" | "search" => Effect::Read(path(&call)),
             _ => Effect::Other,
         };
-        let request = ToolRequest {
-            tool: (open.as_ref())
-                .map_or_else(|| self.profile.tool_name(&call), |it| it.name.clone()),
-            call_id: open.map(|open| open.call.tool_call_id.clone()),
+        ToolRequest {
+            tool: (open.as_ref()).map_or_else(|| name(profile, &call), |it| it.name.clone()),
+            call_id: open.map(|open| open.id.clone()),
             effect,
             args,
-        };
-        (announcement, request)
+        }
     }
 
     pub fn refuse(&mut self, id: &str) {
@@ -110,34 +105,54 @@ impl Tools {
     }
 
     /// Ends the calls whose end the agent did not report.
-    pub fn close_all(&mut self, went_well: bool) -> Vec<Event> {
-        let ids = self.open.iter().map(|open| open.call.tool_call_id.clone());
-        self.closed.extend(ids);
-        let close = |open: Open| {
-            let ok = went_well && !open.refused;
-            open.close(ok, Value::Null)
-        };
-        self.open.drain(..).flat_map(close).collect()
+    pub fn close_all(&mut self, went_well: bool, events: &mut Vec<Event>) {
+        while let Some(open) = self.open.first() {
+            self.close(0, went_well && !open.refused, Value::Null, events);
+        }
+    }
+
+    fn close(&mut self, at: usize, ok: bool, output: Value, events: &mut Vec<Event>) {
+        let mut open = self.open.remove(at);
+        events.extend(open.announce());
+        let id = open.id;
+        self.ended.push_front(id.clone());
+        self.ended.truncate(REMEMBERED_ENDED_CALLS);
+        events.push(Event::ToolResult { id, ok, output });
     }
 
     fn position(&self, id: &str) -> Option<usize> {
-        self.open.iter().position(|it| it.call.tool_call_id == id)
+        self.open.iter().position(|open| open.id == id)
     }
 
-    fn merge(&mut self, update: ToolCall) -> usize {
+    fn merge(
+        &mut self,
+        profile: &dyn Profile,
+        update: ToolCall,
+        events: &mut Vec<Event>,
+    ) -> (usize, ToolCall) {
         if let Some(at) = self.position(&update.tool_call_id) {
-            let call = &mut self.open[at].call;
-            *call = std::mem::take(call).updated(update);
-            return at;
+            let call = self.open[at].call().updated(update);
+            self.open[at].json = rpc::to_json(&call);
+            return (at, call);
+        }
+        if self.open.len() >= MAX_OPEN_CALLS {
+            self.close(0, false, Value::Null, events);
         }
         self.open.push(Open {
-            name: self.profile.tool_name(&update),
-            call: update,
+            id: update.tool_call_id.clone(),
+            name: name(profile, &update),
+            json: rpc::to_json(&update),
             announced: false,
             refused: false,
         });
-        self.open.len() - 1
+        (self.open.len() - 1, update)
     }
+}
+
+fn name(profile: &dyn Profile, call: &ToolCall) -> String {
+    let name = call.name.as_deref().or(profile.tool_name(call));
+    let name = name.or(call.kind.as_deref()).or(call.title.as_deref());
+    name.unwrap_or("tool").trim().into()
 }
 
 /// The call's own arguments, or else what its description gives away.
@@ -206,6 +221,7 @@ fn output(call: &ToolCall) -> Value {
 mod tests {
     use proptest::prelude::*;
 
+    use super::super::kind::Kind;
     use super::*;
 
     proptest! {
@@ -216,16 +232,16 @@ mod tests {
             steps in prop::collection::vec((0..3u8, 0..5usize), 0..20),
         ) {
             let statuses = ["pending", "in_progress", "completed", "failed"];
-            let mut tools = Tools::new(Profile::Generic);
+            let mut tools = Tools::default();
             let mut events = Vec::new();
             for (id, status) in &steps {
-                events.extend(tools.update(ToolCall {
+                tools.update(Kind::Generic.profile(), ToolCall {
                     tool_call_id: id.to_string(),
                     status: statuses.get(*status).copied().map(String::from),
                     ..ToolCall::default()
-                }));
+                }, &mut events);
             }
-            events.extend(tools.close_all(true));
+            tools.close_all(true, &mut events);
             for (wanted, _) in steps {
                 let story: Vec<_> = events.iter().filter_map(|event| match event {
                     Event::ToolCall { id, .. } if *id == wanted.to_string() => Some("call"),

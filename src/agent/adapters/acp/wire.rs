@@ -1,9 +1,10 @@
 //! The parts of ACP that we read. Agents add and omit fields freely, so all have defaults.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::protocol::stream::Usage;
+use crate::sys::rpc::RpcError;
 
 pub const VERSION: u64 = 1;
 
@@ -14,14 +15,33 @@ pub struct AgentInfo {
     pub version: Option<String>,
 }
 
-/// The answer to opening a session.
+/// A session's settings: the answer to opening it or to changing one, or an update.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Opened {
+pub struct Configuration {
     pub session_id: Option<String>,
     pub config_options: Option<Vec<ConfigOption>>,
     /// The older way to offer models.
     pub models: Option<Models>,
+    pub modes: Value,
+}
+
+impl Configuration {
+    pub fn option(&self, category: &str) -> Option<&ConfigOption> {
+        let mut options = self.config_options.iter().flatten();
+        options.find(|option| option.category.as_deref().unwrap_or(&option.id) == category)
+    }
+
+    pub fn model(&self) -> Option<&str> {
+        let chosen = (self.option("model")).and_then(|it| it.current_value.as_str());
+        let model = chosen.or(self.models.as_ref().map(|it| &*it.current_model_id));
+        model.filter(|model| !model.is_empty())
+    }
+
+    pub fn mode(&self) -> Option<&str> {
+        let chosen = self.option("mode").and_then(|it| it.current_value.as_str());
+        chosen.or(self.modes["currentModeId"].as_str())
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -70,6 +90,11 @@ pub enum Update {
         used: Option<u64>,
         size: Option<u64>,
     },
+    ConfigOptionUpdate(Box<Configuration>),
+    CurrentModeUpdate {
+        #[serde(rename = "currentModeId", alias = "modeId")]
+        mode: String,
+    },
     #[serde(other)]
     Other,
 }
@@ -97,7 +122,7 @@ pub struct Content {
 }
 
 /// A tool call, or the fields of one that have changed.
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ToolCall {
     pub tool_call_id: String,
@@ -135,7 +160,7 @@ pub struct PermissionRequest {
     pub options: Vec<PermissionOption>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct PermissionOption {
     pub option_id: String,
@@ -171,4 +196,13 @@ impl From<Tokens> for Usage {
             output_tokens: tokens.output,
         }
     }
+}
+
+/// The ACP libraries say "Internal error", and put the cause in `data`.
+pub fn detailed(mut error: RpcError) -> RpcError {
+    let details = [&error.data, &error.data["details"], &error.data["message"]];
+    if let Some(details) = details.into_iter().find_map(Value::as_str) {
+        error.message = format!("{}: {}", error.message, details.trim_end_matches('.'));
+    }
+    error
 }

@@ -1,77 +1,248 @@
-//! OpenCode's HTTP API. Requests apply to the directory in which the process runs.
+//! OpenCode's HTTP API, as a driver's side channel. It serves the directory of the process.
 
-use std::io;
+use std::collections::BTreeMap;
 use std::net::SocketAddr;
+use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::stream::BoxStream;
-use futures_util::{StreamExt, TryStreamExt};
 use reqwest::{Method, RequestBuilder, Response};
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tokio::io::{AsyncBufReadExt, Lines};
-use tokio_util::io::StreamReader;
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
 
-use crate::agent::AgentError;
+use super::asks::{Ask, PermissionRequest, QuestionRequest, Reply};
+use super::rules::{OwnerRules, Rule};
+use crate::agent::adapters::acp::profile::{Limits, settings_directory};
+use crate::agent::driver::Side;
+use crate::agent::{AgentError, AskId};
+use crate::protocol::stream::Usage;
+use crate::sys::{rpc, sse, tls};
 
 pub const USER: &str = "opencode";
+pub const SERVER_FILE: &str = "server.json";
 const DEADLINE: Duration = Duration::from_mins(1);
+/// A stream mostly ends because the process has. Its exit says more, and gets this long to show.
+const RECONNECT_DELAY: Duration = Duration::from_secs(3);
+const MESSAGES_IN_FLIGHT: usize = 64;
 
-pub type EventLines =
-    Lines<StreamReader<BoxStream<'static, io::Result<bytes::Bytes>>, bytes::Bytes>>;
+/// How the process was started. It holds a secret, so it is a file and not a driver's state.
+#[derive(Serialize, Deserialize)]
+pub struct Server {
+    pub address: SocketAddr,
+    pub password: String,
+    pub limits: Limits,
+}
+
+#[derive(Debug)]
+pub enum Request {
+    Reply(Reply),
+    /// Over ACP, usage covers only a turn's last model call.
+    TotalUsage {
+        session: String,
+    },
+}
+
+pub enum Message {
+    /// All that waits for an answer. It comes first on each connection.
+    OpenAsks(Vec<Ask>),
+    Asked(Ask),
+    Settled(AskId),
+    Retry(Retry),
+    TotalUsage(Option<Usage>),
+    Lost(AgentError),
+}
+
+/// A model call has failed, and OpenCode waits to repeat it. Over ACP it says nothing.
+#[derive(Deserialize)]
+pub struct Retry {
+    pub message: String,
+    /// In milliseconds since the epoch.
+    pub next: f64,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", content = "properties")]
+enum ServerEvent {
+    #[serde(rename = "permission.asked")]
+    Permission(PermissionRequest),
+    #[serde(rename = "question.asked")]
+    Questions(QuestionRequest),
+    #[serde(
+        rename = "permission.replied",
+        alias = "question.replied",
+        alias = "question.rejected"
+    )]
+    Settled {
+        #[serde(rename = "requestID")]
+        id: AskId,
+    },
+    #[serde(rename = "session.status")]
+    Retry { status: Retry },
+}
+
+#[derive(Deserialize)]
+struct ListedAgent {
+    permission: Vec<Rule>,
+}
 
 pub struct Api {
     client: reqwest::Client,
-    address: SocketAddr,
-    password: String,
+    server: Server,
 }
 
 impl Api {
-    pub fn new(address: SocketAddr, password: String) -> crate::protocol::Result<Self> {
+    pub async fn open(scope_directory: &Path) -> Result<Self, AgentError> {
+        let file = tokio::fs::read(settings_directory(scope_directory).join(SERVER_FILE)).await;
         Ok(Self {
-            client: crate::sys::tls::loopback_client()?,
-            address,
-            password,
+            client: tls::loopback_client().map_err(failed)?,
+            server: serde_json::from_slice(&file.map_err(failed)?).map_err(failed)?,
         })
-    }
-
-    pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, AgentError> {
-        let response = send(self.request(Method::GET, path).timeout(DEADLINE)).await?;
-        response.json().await.map_err(failed)
-    }
-
-    pub async fn post(&self, path: &str, body: &Value) -> Result<(), AgentError> {
-        let request = self.request(Method::POST, path).json(body);
-        send(request.timeout(DEADLINE)).await.map(drop)
     }
 
     /// Keeps a probe's session out of the owner's history.
     pub async fn delete_session(&self, id: &str) {
-        let request = self.request(Method::DELETE, &format!("session/{id}"));
-        if let Err(error) = send(request.timeout(DEADLINE)).await {
+        if let Err(error) = send(self.request(Method::DELETE, &format!("session/{id}"))).await {
             tracing::debug!(%error, "a probe's session stays in OpenCode");
         }
     }
 
-    /// The lines of its stream of server-sent events.
-    pub async fn events(&self) -> Result<EventLines, AgentError> {
-        let body = send(self.request(Method::GET, "event")).await?;
-        let body = body.bytes_stream().map_err(io::Error::other).boxed();
-        Ok(StreamReader::new(body).lines())
+    /// The conversation's tokens so far.
+    pub async fn total_usage(&self, session: &str) -> Result<Usage, AgentError> {
+        let session: Value = self.get(&format!("session/{session}")).await?;
+        let count = |at: &&str| session["tokens"].pointer(at)?.as_u64();
+        let sum = |paths: &[&str]| paths.iter().filter_map(count).fold(0, u64::saturating_add);
+        Ok(Usage {
+            input_tokens: sum(&["/input", "/cache/read", "/cache/write"]),
+            output_tokens: sum(&["/output", "/reasoning"]),
+        })
+    }
+
+    pub fn connect(self) -> Connection {
+        let (sender, messages) = mpsc::channel(MESSAGES_IN_FLIGHT);
+        let (api, mut tasks) = (Arc::new(self), JoinSet::new());
+        tasks.spawn(Arc::clone(&api).follow(sender.clone()));
+        Connection {
+            api,
+            tasks,
+            sender,
+            messages,
+        }
+    }
+
+    async fn follow(self: Arc<Self>, sender: mpsc::Sender<Message>) {
+        let mut has_failed = false;
+        let error = loop {
+            match self.relay(&sender).await {
+                Err(error) if has_failed => break error,
+                ended => has_failed = ended.is_err(),
+            }
+            tokio::time::sleep(RECONNECT_DELAY).await;
+        };
+        let _ = sender.send(Message::Lost(error)).await;
+    }
+
+    /// Passes on what is open now, and then each event until the stream ends.
+    async fn relay(&self, sender: &mpsc::Sender<Message>) -> Result<(), AgentError> {
+        // The default agent is listed first.
+        let agents: Vec<ListedAgent> = self.get("agent").await?;
+        let in_force = agents.into_iter().next().map(|agent| agent.permission);
+        let rules = OwnerRules::new(&self.server.limits, in_force.unwrap_or_default());
+        let judged = |request: PermissionRequest| {
+            let action = rules.decide(&request.permission, &request.patterns);
+            Ask::Permission(request, action)
+        };
+        let mut events = sse::Reader::new(send(self.request(Method::GET, "event")).await?);
+        // The first event is a greeting. The lists are read after it, so that no ask is missed.
+        events.next().await.ok_or_else(|| failed("no events"))?;
+        let permissions: Vec<PermissionRequest> = self.get("permission").await?;
+        let questions: Vec<QuestionRequest> = self.get("question").await?;
+        let statuses: BTreeMap<String, Value> = self.get("session/status").await?;
+        let open =
+            (permissions.into_iter().map(judged)).chain(questions.into_iter().map(Ask::Questions));
+        let _ = sender.send(Message::OpenAsks(open.collect())).await;
+        for retry in statuses.into_values().flat_map(Retry::deserialize) {
+            let _ = sender.send(Message::Retry(retry)).await;
+        }
+        while let Some(event) = events.next().await {
+            let message = match serde_json::from_str(&rpc::well_formed(&event.data)) {
+                Ok(ServerEvent::Permission(request)) => Message::Asked(judged(request)),
+                Ok(ServerEvent::Questions(request)) => Message::Asked(Ask::Questions(request)),
+                Ok(ServerEvent::Settled { id }) => Message::Settled(id),
+                Ok(ServerEvent::Retry { status }) => Message::Retry(status),
+                Err(_) => continue,
+            };
+            let _ = sender.send(message).await;
+        }
+        Ok(())
+    }
+
+    async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, AgentError> {
+        let response = send(self.request(Method::GET, path).timeout(DEADLINE)).await?;
+        let body = response.bytes().await.map_err(failed)?;
+        serde_json::from_str(&rpc::well_formed(&String::from_utf8_lossy(&body))).map_err(failed)
     }
 
     fn request(&self, method: Method, path: &str) -> RequestBuilder {
         self.client
-            .request(method, format!("http://{}/{path}", self.address))
-            .basic_auth(USER, Some(&self.password))
+            .request(method, format!("http://{}/{path}", self.server.address))
+            .basic_auth(USER, Some(&self.server.password))
+    }
+}
+
+pub struct Connection {
+    api: Arc<Api>,
+    tasks: JoinSet<()>,
+    sender: mpsc::Sender<Message>,
+    messages: mpsc::Receiver<Message>,
+}
+
+/// `None` is an agent with no such API.
+impl Side for Option<Connection> {
+    type Message = Message;
+    type Request = Request;
+
+    async fn next(&mut self) -> Message {
+        if let Some(connection) = self
+            && let Some(message) = connection.messages.recv().await
+        {
+            return message;
+        }
+        std::future::pending().await
+    }
+
+    fn send(&mut self, request: Request) {
+        let Some(connection) = self else { return };
+        while connection.tasks.try_join_next().is_some() {}
+        let (api, sender) = (Arc::clone(&connection.api), connection.sender.clone());
+        connection.tasks.spawn(async move {
+            match request {
+                Request::Reply(Reply { path, body }) => {
+                    // Refusing one request settles the others too, so a reply can come too late.
+                    if let Err(error) = send(api.request(Method::POST, &path).json(&body)).await {
+                        tracing::debug!(%error, "OpenCode no longer waits for an answer");
+                    }
+                }
+                Request::TotalUsage { session } => {
+                    let total = api.total_usage(&session).await.ok();
+                    let _ = sender.send(Message::TotalUsage(total)).await;
+                }
+            }
+        });
     }
 }
 
 async fn send(request: RequestBuilder) -> Result<Response, AgentError> {
-    let response = request.send().await.and_then(Response::error_for_status);
-    response.map_err(failed)
+    let response = tokio::time::timeout(DEADLINE, request.send())
+        .await
+        .map_err(failed)?;
+    response
+        .and_then(Response::error_for_status)
+        .map_err(failed)
 }
 
-fn failed(error: reqwest::Error) -> AgentError {
+fn failed(error: impl std::fmt::Display) -> AgentError {
     AgentError::Other(format!("OpenCode's HTTP API failed: {error}"))
 }

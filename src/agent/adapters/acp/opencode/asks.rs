@@ -1,42 +1,21 @@
-//! OpenCode's requests for permission and its questions, and its count of tokens.
+//! OpenCode's open requests for permission, and its questions. No I/O.
 //!
-//! They are taken from the HTTP API. Over ACP, a sub-agent's request and any question never
-//! arrive, a refusal cannot carry a reason, and usage covers only a turn's last model call.
+//! They come from the HTTP API. Over ACP, a sub-agent's request and any question never arrive,
+//! and a refusal cannot carry a reason.
 
-use std::collections::HashSet;
+use std::collections::BTreeMap;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::api::{Api, EventLines};
-use super::permissions::{Action, Judge, READING, Rule};
-use crate::agent::adapters::acp::profile::Rules;
-use crate::agent::{AgentError, AskId, Decision, Effect, Event, Question, ToolRequest};
-use crate::protocol::stream::Usage;
-
-#[derive(Deserialize)]
-#[serde(tag = "type", content = "properties")]
-pub enum Happening {
-    #[serde(rename = "permission.asked")]
-    Permission(PermissionRequest),
-    #[serde(rename = "question.asked")]
-    Questions { id: AskId, questions: Vec<Asked> },
-    #[serde(
-        rename = "permission.replied",
-        alias = "question.replied",
-        alias = "question.rejected"
-    )]
-    Settled {
-        #[serde(rename = "requestID")]
-        id: AskId,
-    },
-}
+use super::rules::{Action, READING};
+use crate::agent::{AskId, Decision, Effect, Event, Question, ToolRequest};
 
 #[derive(Deserialize)]
 pub struct PermissionRequest {
-    id: AskId,
-    permission: String,
-    patterns: Vec<String>,
+    pub id: AskId,
+    pub permission: String,
+    pub patterns: Vec<String>,
     #[serde(default)]
     metadata: Map<String, Value>,
     #[serde(default)]
@@ -44,7 +23,13 @@ pub struct PermissionRequest {
 }
 
 #[derive(Deserialize)]
-pub struct Asked {
+pub struct QuestionRequest {
+    pub id: AskId,
+    questions: Vec<Asked>,
+}
+
+#[derive(Deserialize)]
+struct Asked {
     question: String,
     #[serde(default)]
     options: Vec<Choice>,
@@ -57,120 +42,97 @@ struct Choice {
     label: String,
 }
 
-#[derive(Deserialize)]
-struct ListedAgent {
-    permission: Vec<Rule>,
+pub enum Ask {
+    /// With what the owner's rules say of it.
+    Permission(PermissionRequest, Action),
+    Questions(QuestionRequest),
 }
 
-pub struct Asks {
-    api: Api,
-    events: EventLines,
-    judge: Judge,
-    session: String,
-    waiting: HashSet<AskId>,
-}
-
-impl Asks {
-    pub async fn follow(api: Api, rules: &Rules, session: &str) -> Result<Self, AgentError> {
-        // The default agent is listed first.
-        let agents: Vec<ListedAgent> = api.get("agent").await?;
-        let in_force = agents.into_iter().next().map(|agent| agent.permission);
-        Ok(Self {
-            events: api.events().await?,
-            api,
-            judge: Judge::new(rules, in_force.unwrap_or_default()),
-            session: session.into(),
-            waiting: HashSet::new(),
-        })
-    }
-
-    /// `None` once the stream has ended. Cancel-safe.
-    pub async fn next(&mut self) -> Option<Happening> {
-        loop {
-            let line = self.events.next_line().await.ok()??;
-            let data = line.strip_prefix("data:").map(crate::sys::rpc::well_formed);
-            if let Some(Ok(happening)) = data.map(|data| serde_json::from_str(&data)) {
-                return Some(happening);
-            }
+impl Ask {
+    fn id(&self) -> &AskId {
+        match self {
+            Self::Permission(request, _) => &request.id,
+            Self::Questions(request) => &request.id,
         }
     }
+}
 
-    /// What the session should hear of it.
-    pub async fn take(&mut self, happening: Happening) -> Option<Event> {
-        match happening {
-            Happening::Permission(request) => {
-                let id = request.id.clone();
-                self.waiting.insert(id.clone());
-                let decision = match self.judge.decide(&request.permission, &request.patterns) {
-                    Action::Ask => return Some(Event::Ask(id, Box::new(request.into()))),
-                    Action::Allow => Decision::Allow,
-                    Action::Deny => Decision::Refuse {
-                        reason: "The owner's OpenCode settings forbid this.".into(),
-                    },
-                };
-                self.decide(&id, decision).await;
-                None
+/// A POST that settles an ask.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reply {
+    pub path: String,
+    pub body: Value,
+}
+
+/// Each ask keeps its reply until OpenCode confirms it, since a restart can lose the POST.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Asks(BTreeMap<AskId, Option<Reply>>);
+
+impl Asks {
+    /// Puts a new ask to the session, or returns the reply that it already has.
+    pub fn raise(&mut self, ask: Ask, events: &mut Vec<Event>) -> Option<Reply> {
+        let id = ask.id().clone();
+        if let Some(reply) = self.0.get(&id) {
+            return reply.clone();
+        }
+        self.0.insert(id.clone(), None);
+        events.push(match ask {
+            Ask::Permission(request, Action::Ask) => Event::Ask(id, Box::new(request.into())),
+            Ask::Permission(_, Action::Allow) => return self.decide(&id, Decision::Allow),
+            Ask::Permission(_, Action::Deny) => {
+                let reason = "The owner's OpenCode settings forbid this.".into();
+                return self.decide(&id, Decision::Refuse { reason });
             }
-            Happening::Questions { id, questions } => {
-                self.waiting.insert(id.clone());
-                let questions = questions.into_iter().map(|asked| Question {
+            Ask::Questions(request) => {
+                let questions = request.questions.into_iter().map(|asked| Question {
                     text: asked.question,
                     options: asked.options.into_iter().map(|it| it.label).collect(),
                     multiple: asked.multiple,
                 });
-                Some(Event::Questions(id, questions.collect()))
+                Event::Questions(id, questions.collect())
             }
-            Happening::Settled { id } => self.waiting.take(&id).map(Event::Withdrawn),
-        }
+        });
+        None
     }
 
-    pub async fn decide(&mut self, id: &AskId, decision: Decision) {
+    /// Takes all the asks for which OpenCode waits, and forgets the others.
+    pub fn replace(&mut self, open: Vec<Ask>, events: &mut Vec<Event>) -> Vec<Reply> {
+        self.forget(|id| open.iter().all(|ask| ask.id() != id), events);
+        let replies = open.into_iter().filter_map(|ask| self.raise(ask, events));
+        replies.collect()
+    }
+
+    pub fn forget(&mut self, is_over: impl Fn(&AskId) -> bool, events: &mut Vec<Event>) {
+        let over = self.0.extract_if(.., |id, _| is_over(id));
+        events
+            .extend(over.filter_map(|(id, reply)| reply.is_none().then_some(Event::Withdrawn(id))));
+    }
+
+    pub fn decide(&mut self, id: &AskId, decision: Decision) -> Option<Reply> {
         // After a refusal with no message, OpenCode would end the turn.
         let refusal =
             |reason: &str| json!({"reply": "reject", "message": format!("Refused. {reason}")});
-        let reply = match decision {
+        let body = match decision {
             Decision::Allow => json!({"reply": "once"}),
             Decision::Modify(_) => refusal("It may not run with these arguments."),
             Decision::Refuse { reason } => refusal(&reason),
         };
-        self.settle(id, &format!("permission/{id}/reply"), &reply)
-            .await;
+        self.reply("permission", id, body)
     }
 
-    pub async fn answer(&mut self, id: &AskId, answers: Option<Vec<Vec<String>>>) {
+    pub fn answer(&mut self, id: &AskId, answers: Option<Vec<Vec<String>>>) -> Option<Reply> {
         // With no answers the model goes on, whereas a rejection would end the turn.
-        let reply = json!({"answers": answers.unwrap_or_default()});
-        self.settle(id, &format!("question/{id}/reply"), &reply)
-            .await;
+        self.reply(
+            "question",
+            id,
+            json!({"answers": answers.unwrap_or_default()}),
+        )
     }
 
-    async fn settle(&mut self, id: &AskId, path: &str, reply: &Value) {
-        // Refusing one request settles the others too, so a reply can come too late.
-        if self.waiting.remove(id)
-            && let Err(error) = self.api.post(path, reply).await
-        {
-            tracing::debug!(%error, "OpenCode no longer waits for an answer");
-        }
-    }
-
-    /// Forgets what a turn that is over left unanswered.
-    pub fn abandon(&mut self) -> impl Iterator<Item = Event> {
-        self.waiting.drain().map(Event::Withdrawn)
-    }
-
-    /// The conversation's tokens so far.
-    pub async fn total_usage(&mut self) -> Option<Usage> {
-        let path = format!("session/{}", self.session);
-        let session: Value = self.api.get(&path).await.ok()?;
-        let tokens = session.get("tokens")?;
-        let sum = |paths: &[&str]| {
-            let counts = paths.iter().filter_map(|at| tokens.pointer(at)?.as_u64());
-            counts.fold(0, u64::saturating_add)
-        };
-        Some(Usage {
-            input_tokens: sum(&["/input", "/cache/read", "/cache/write"]),
-            output_tokens: sum(&["/output", "/reasoning"]),
-        })
+    fn reply(&mut self, kind: &str, id: &AskId, body: Value) -> Option<Reply> {
+        let unanswered = self.0.get_mut(id).filter(|reply| reply.is_none())?;
+        let path = format!("{kind}/{id}/reply");
+        Some(unanswered.insert(Reply { path, body }).clone())
     }
 }
 

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::Access;
-use crate::agent::adapters::acp::profile::Rules;
+use crate::agent::adapters::acp::profile::Limits;
 
 const RISKY: [&str; 4] = ["bash", "edit", "webfetch", "websearch"];
 pub const READING: [&str; 6] = ["glob", "grep", "list", "lsp", "read", "skill"];
@@ -32,19 +32,19 @@ pub struct Rule {
 
 /// Our rules. Each key ends in an extra `*`, so that it is added to the owner's rule for that
 /// permission instead of replacing it. The catch-all sorts first, and so yields to the others.
-pub fn ours(rules: &Rules) -> BTreeMap<String, Action> {
+pub fn ours(limits: &Limits) -> BTreeMap<String, Action> {
     let mut added = Vec::new();
-    match &rules.tools {
+    match &limits.tools {
         Some(tools) => {
             added.push(("*".into(), Action::Deny));
             added.extend(tools.iter().map(|tool| (permission_of(tool), Action::Ask)));
         }
-        None if rules.access == Access::AskRisky => {
+        None if limits.access == Access::AskRisky => {
             added.extend(RISKY.map(|name| (name.into(), Action::Ask)));
         }
         None => added.push(("*".into(), Action::Ask)),
     }
-    if rules.access == Access::ReadOnly {
+    if limits.access == Access::ReadOnly {
         added.extend(["bash", "edit", "task"].map(|name| (name.into(), Action::Deny)));
     }
     let keyed = added.into_iter();
@@ -58,18 +58,18 @@ fn permission_of(tool: &str) -> String {
     }
 }
 
-pub struct Judge {
+pub struct OwnerRules {
     access: Access,
     owners: Vec<Rule>,
 }
 
-impl Judge {
+impl OwnerRules {
     /// Takes the rules in force, in their order.
-    pub fn new(rules: &Rules, mut in_force: Vec<Rule>) -> Self {
-        let ours = ours(rules);
+    pub fn new(limits: &Limits, mut in_force: Vec<Rule>) -> Self {
+        let ours = ours(limits);
         in_force.retain(|rule| !ours.contains_key(&rule.permission));
         Self {
-            access: rules.access,
+            access: limits.access,
             owners: in_force,
         }
     }
@@ -138,11 +138,11 @@ mod tests {
             pattern: pattern.into(),
             action,
         });
-        let rules = Rules {
+        let limits = Limits {
             access: Access::AskRisky,
             tools: None,
         };
-        let judge = Judge::new(&rules, in_force.into());
+        let rules = OwnerRules::new(&limits, in_force.into());
         for (permission, patterns, expected) in [
             ("bash", &["git"][..], Action::Deny),
             ("bash", &["ls", "git push\n--force"], Action::Deny),
@@ -153,7 +153,7 @@ mod tests {
         ] {
             let patterns: Vec<_> = patterns.iter().copied().map(String::from).collect();
             assert_eq!(
-                judge.decide(permission, &patterns),
+                rules.decide(permission, &patterns),
                 expected,
                 "{patterns:?}"
             );

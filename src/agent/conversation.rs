@@ -189,6 +189,17 @@ impl Event {
         ))
     }
 
+    pub fn unknown_options(options: &AgentOptions) -> Option<Self> {
+        let keys: Vec<_> = options.unknown.keys().map(String::as_str).collect();
+        (!keys.is_empty()).then(|| {
+            Self::Notice(format!(
+                "[agentConfig has unknown keys, which have no effect: {}. The known ones are cwd, \
+                 allowedTools and thinking]",
+                keys.join(", ")
+            ))
+        })
+    }
+
     pub fn ignored_option(key: &str) -> Self {
         Self::Notice(format!(
             "[this agent cannot apply agentConfig.{key}, and runs without it]"

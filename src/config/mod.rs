@@ -129,6 +129,10 @@ pub struct LocalConfig {
 }
 
 impl Config {
+    pub fn scratch_project(&self) -> PathBuf {
+        self.local_root().join("scratch")
+    }
+
     /// The root of the owner's `scratch` project, which no server's workspace holds.
     pub fn local_root(&self) -> PathBuf {
         self.data_dir.join("workspace")

@@ -51,6 +51,8 @@ impl Host {
     pub fn open(config: Config, reloads: mpsc::Sender<ReloadRequest>) -> Result<Self, OpenError> {
         let (store, key) = Store::open(&config.data_dir)?;
         let key = hmac::Key::new(hmac::HMAC_SHA256, &key);
+        // A backup has the scratch project's sessions, but not its directory.
+        let _ = std::fs::create_dir_all(config.scratch_project());
         // With the path in it, a daemon on a copy of the directory leaves our processes alone.
         let directory = config
             .data_dir

@@ -60,7 +60,7 @@ impl Api {
     }
 
     async fn scratch_project(&self) -> Result<String> {
-        let path = self.app.host.config().local_root().join("scratch");
+        let path = self.app.host.config().scratch_project();
         let made = tokio::fs::create_dir_all(&path).await;
         made.map_err(|error| {
             Error::internal(format!("cannot create {}: {error}", path.display()))

@@ -48,7 +48,9 @@ impl From<Error> for HttpError {
             SessionNotFound | SessionNotInTenant | ProjectNotFound | SkillNotFound
             | WorktreeNotFound | HookResolveInvalid => StatusCode::NOT_FOUND,
             DocumentTooLarge => StatusCode::PAYLOAD_TOO_LARGE,
-            TenantQuotaExceeded | DeviceQuotaExceeded => StatusCode::TOO_MANY_REQUESTS,
+            TenantQuotaExceeded | DeviceQuotaExceeded | DiskUnwritable => {
+                StatusCode::TOO_MANY_REQUESTS
+            }
             Internal => StatusCode::INTERNAL_SERVER_ERROR,
             _ => StatusCode::CONFLICT,
         };

@@ -17,6 +17,9 @@ pub enum Code {
     TenantQuotaExceeded,
     #[serde(rename = "errDeviceQuotaExceeded")]
     DeviceQuotaExceeded,
+    /// The disk is full or failing. Servers know it as a quota of the device.
+    #[serde(rename = "errDeviceQuotaExceeded", skip_deserializing)]
+    DiskUnwritable,
     #[serde(rename = "errAgentUnavailable")]
     AgentUnavailable,
     #[serde(rename = "errModelUnavailable")]

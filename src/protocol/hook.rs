@@ -47,7 +47,7 @@ pub struct Payload {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
-    /// Also what a reply with no action means: an SDK with no decider answers so.
+    /// Also what a reply with no action means, where it counts as an answer.
     #[default]
     Continue,
     Inject,

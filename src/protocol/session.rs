@@ -1,6 +1,9 @@
 //! `session.*`
 
-use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -50,6 +53,14 @@ pub struct AgentOptions {
     pub allowed_tools: Option<Vec<String>>,
     /// A switch or a level, in the agent's own terms.
     pub thinking: Option<Value>,
+    /// The other keys, which a system message names. Their values may be secrets, and are dropped.
+    #[serde(flatten, deserialize_with = "keys_only")]
+    pub unknown: BTreeMap<String, ()>,
+}
+
+fn keys_only<'de, D: Deserializer<'de>>(map: D) -> Result<BTreeMap<String, ()>, D::Error> {
+    let members = BTreeMap::<String, IgnoredAny>::deserialize(map)?;
+    Ok(members.into_keys().map(|key| (key, ())).collect())
 }
 
 #[derive(Clone, Debug, Deserialize)]

@@ -1,19 +1,25 @@
 //! Tool calls that wait for a verdict. Anything but a clear verdict refuses the call.
 
+use std::sync::Arc;
+
 use serde_json::{Map, Value, json};
 
 use super::Session;
+use super::verdicts::Answers;
 use super::waitlist::Waitlist;
 use crate::agent::{Effect, ToolRequest};
 use crate::config::policy;
 use crate::host::Activity;
 use crate::protocol::hook::{FiredParams, Payload, ResolveParams, Verdict};
-use crate::protocol::owner::Approval;
+use crate::protocol::owner::{Approval, LinkState};
 use crate::protocol::params::{self, MAX_ID_BYTES};
 use crate::protocol::stream::Body;
 use crate::protocol::{HookId, Time, TurnId, fit};
-use crate::store::Audience;
-use crate::tenant::Tenant;
+use crate::store::{Audience, Tx};
+use crate::tenant::{Judge, Tenant};
+
+/// By this offer, a server that has a decider has had time to set it.
+const WARN_AT_OFFER: u32 = 4;
 
 #[derive(Default)]
 pub struct Approvals(Waitlist<Approval>);
@@ -38,7 +44,9 @@ impl Approvals {
             ..params.verdict.clone()
         });
         self.0.answer_as(tenant, &params.hook_id, verdict, |view| {
-            view.session_id == params.session_id
+            let is_asked = view.session_id == params.session_id;
+            tenant.decider.lock().gave_verdict |= is_asked;
+            is_asked
         })
     }
 
@@ -79,6 +87,7 @@ impl Approvals {
             || tenant.name.is_local()
             || session.record.purpose.audience == Audience::Owner;
         let wait = self.0.add(&hook_id, view, tenant, for_owner);
+        wait.judge_by(judge(tenant));
         session.host().report(&Activity::ApprovalWaiting {
             tenant: tenant.name.clone(),
             session: session.id.clone(),
@@ -90,12 +99,18 @@ impl Approvals {
             tool_call_id: request.call_id.clone(),
             expires_at,
         };
+        let (tenant, store) = (Arc::clone(tenant), session.host().store.clone());
+        let known = *tenant.decider.lock();
         let verdict = async move {
             let patience = Some(policy.approval_timeout);
-            match wait
-                .answer(("hook.fired", &fired), Some(log), patience)
-                .await
-            {
+            let answer = wait.answer(("hook.fired", &fired), Some(log), patience);
+            let answer = answer.await;
+            let learnt = *tenant.decider.lock();
+            if learnt != known {
+                let write = move |tx: &Tx| tx.set_decider(&tenant.name, learnt);
+                let _ = store.write_until_done(write).await;
+            }
+            match answer {
                 None => Err("Nobody approved this call in time.".into()),
                 Some(Err(error)) => Err(format!("The approval failed: {error}")),
                 Some(Ok(answer)) => params::decode(params::without_nulls(answer))
@@ -104,6 +119,19 @@ impl Approvals {
         };
         (hook_id, entry, verdict)
     }
+}
+
+fn judge(tenant: &Arc<Tenant>) -> Judge {
+    let mut answers = Answers::new(tenant.link().borrow().state != LinkState::Connected);
+    let tenant = Arc::clone(tenant);
+    Box::new(move |answer, offers| {
+        let required = tenant.policy().require_verdict;
+        let settles = answers.settles(answer, offers, required, &mut tenant.decider.lock());
+        if !settles && offers == WARN_AT_OFFER {
+            tracing::warn!(tenant = %tenant.name, "a tool call waits: the server answers it with no `action` (see `require_verdict`)");
+        }
+        settles
+    })
 }
 
 fn payload(request: &ToolRequest, budget: usize) -> Payload {

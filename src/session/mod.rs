@@ -15,6 +15,7 @@ mod pool;
 mod prepare;
 mod process;
 mod turns;
+mod verdicts;
 mod waitlist;
 
 use std::collections::HashMap;

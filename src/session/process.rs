@@ -69,7 +69,7 @@ impl Live {
             access: setup.access,
             scope,
         });
-        let mut early = Vec::new();
+        let mut early = Vec::from_iter(Event::unknown_options(&session.options));
         let ready = async {
             while !early
                 .iter()

@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::store::LogId;
-use crate::tenant::{Answer, Call, Tenant, Waits};
+use crate::tenant::{Answer, Call, Judge, Tenant, Waits};
 
 struct Waiting<View> {
     view: View,
@@ -92,6 +92,10 @@ pub struct Wait<View> {
 }
 
 impl<View> Wait<View> {
+    pub fn judge_by(&self, judge: Judge) {
+        self.call.judge_by(judge);
+    }
+
     /// Asks the server, unless this is for the owner. None if `patience` runs out.
     pub async fn answer(
         mut self,

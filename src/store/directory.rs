@@ -190,7 +190,7 @@ pub fn amend<T>(data_dir: &Path, change: impl FnOnce(&Tx) -> Result<T>) -> Resul
 pub fn backup(data_dir: &Path, to: &Path) -> Result<()> {
     let source = schema::reader(&database(data_dir))?;
     make_private(to)?;
-    schema::copy_to(&source, &database(to))?;
+    super::backup::copy(&source, data_dir, &database(to))?;
     let key = data_dir.join(KEY_FILE);
     fs::copy(&key, to.join(KEY_FILE)).map_err(OpenError::at(&key))?;
     Ok(())

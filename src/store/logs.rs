@@ -170,6 +170,7 @@ impl Tx<'_> {
         let mut head = self
             .head(log)?
             .ok_or_else(|| Error::internal("the event log is gone"))?;
+        head.next_seq = head.next_seq.max(head.seq_floor);
         let (first_seq, first_bytes) = (head.next_seq, head.bytes);
         let mut insert = self.0.prepare_cached(
             "INSERT INTO events (log, seq, end_bytes, kind, body) VALUES (?1, ?2, ?3, ?4, ?5)",
@@ -220,7 +221,7 @@ impl Tx<'_> {
     pub fn delete_log(&self, log: LogId) -> Result<()> {
         if let Some(head) = self.head(log)?.filter(|head| head.published) {
             let outbox = self.feed.outbox(&head.tenant);
-            let unreached = head.unreached();
+            let unreached = self.unreached(&head)?;
             self.on_commit(move || outbox.adjust(-unreached.0, -unreached.1));
         }
         self.run("DELETE FROM logs WHERE id = ?1", [log])?;

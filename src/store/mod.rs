@@ -2,6 +2,7 @@
 //! connections read.
 
 mod audit;
+mod backup;
 mod chats;
 mod columns;
 mod connection;
@@ -54,7 +55,7 @@ pub use requests::{RequestKey, RequestState};
 pub use schedules::RunRow;
 pub use sessions::{Audience, ConversationRecord, Purpose, SessionFilter, SessionRecord};
 pub use skills::SkillRow;
-pub use tenants::Binding;
+pub use tenants::{Binding, Decider};
 pub use transcript::Side;
 pub use turns::{TurnRecord, TurnRequest};
 pub use variables::{VariableKey, VariableRow};
@@ -78,6 +79,7 @@ struct Shared {
     reading: Arc<Semaphore>,
     /// The last event that an earlier run of the daemon stored.
     inherited_upto: i64,
+    is_restored: bool,
     _lock: std::fs::File,
 }
 
@@ -86,8 +88,9 @@ impl Store {
     pub fn open(data_dir: &Path) -> Result<(Self, [u8; 32]), OpenError> {
         let lock = directory::lock(data_dir)?;
         let file = directory::database(data_dir);
-        let (connection, key) = directory::open(data_dir)?;
+        let (mut connection, key) = directory::open(data_dir)?;
         let unusable = |error| OpenError::unusable(&file, error);
+        let is_restored = backup::restore(&mut connection, data_dir).map_err(unusable)?;
         let inherited_upto = Db(&connection).newest_pos().map_err(unusable)?;
         let feed = Arc::<Feed>::default();
         let writer = Writer::start(connection, &file, Arc::clone(&feed)).map_err(unusable)?;
@@ -98,9 +101,15 @@ impl Store {
             idle_readers: Mutex::default(),
             reading: Arc::new(Semaphore::new(MAX_READERS)),
             inherited_upto,
+            is_restored,
             _lock: lock,
         };
         Ok((Self(Arc::new(shared)), key))
+    }
+
+    /// Whether this is the first start on a backup.
+    pub fn is_restored(&self) -> bool {
+        self.0.is_restored
     }
 
     /// Runs `job` atomically, and returns once it is on disk.
@@ -171,20 +180,17 @@ impl Store {
     }
 }
 
-const DISK_TROUBLE: &str = "the device's disk is full or failing";
-
 /// Whether a write may work later just as it is.
 pub fn is_disk_trouble(error: &Error) -> bool {
-    error.message.starts_with(DISK_TROUBLE)
+    error.code == Code::DiskUnwritable
 }
 
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
         use rusqlite::ErrorCode::{DatabaseBusy, DiskFull, SystemIoFailure};
         match error.sqlite_error_code() {
-            Some(DiskFull | SystemIoFailure | DatabaseBusy) => {
-                Code::DeviceQuotaExceeded.because(format!("{DISK_TROUBLE}: {error}"))
-            }
+            Some(DiskFull | SystemIoFailure | DatabaseBusy) => Code::DiskUnwritable
+                .because(format!("the device's disk is full or failing: {error}")),
             _ => Self::internal(format!("database error: {error}")),
         }
     }

@@ -14,7 +14,7 @@ macro_rules! select_heads {
     ($condition:literal) => {
         concat!(
             "SELECT id, tenant, kind, name, published, next_seq, bytes, reached_bytes,
-                    sent, reached, settled, reads FROM logs WHERE ",
+                    sent, reached, settled, reads, seq_floor FROM logs WHERE ",
             $condition
         )
     };
@@ -42,6 +42,7 @@ pub struct LogHead {
     pub(super) tenant: TenantName,
     pub(super) published: bool,
     pub(super) bytes: i64,
+    pub(super) seq_floor: Seq,
     reached_bytes: i64,
 }
 
@@ -56,6 +57,7 @@ impl LogHead {
             next_seq: row.get(5)?,
             bytes: row.get(6)?,
             reached_bytes: row.get(7)?,
+            seq_floor: row.get(12)?,
             delivery: Delivery {
                 sent: row.get(8)?,
                 reached: row.get(9)?,
@@ -63,14 +65,6 @@ impl LogHead {
                 reads: row.get::<_, Json<_>>(11)?.0,
             },
         })
-    }
-
-    /// The events and bytes that have not reached the server.
-    pub(super) fn unreached(&self) -> (i64, i64) {
-        (
-            self.next_seq - self.delivery.reached,
-            self.bytes - self.reached_bytes,
-        )
     }
 }
 
@@ -128,6 +122,21 @@ impl Db<'_> {
         )
     }
 
+    /// The events and bytes that have not reached the server.
+    pub(super) fn unreached(&self, head: &LogHead) -> Result<(i64, i64)> {
+        let events = self.count_sent(head, head.delivery.reached..head.next_seq)?;
+        Ok((events, head.bytes - head.reached_bytes))
+    }
+
+    /// Only a log that was restored from a backup has a gap in its seqs.
+    fn count_sent(&self, head: &LogHead, seqs: std::ops::Range<Seq>) -> Result<i64> {
+        if seqs.start >= head.seq_floor {
+            return Ok(seqs.end - seqs.start);
+        }
+        let sql = "SELECT count(*) FROM events WHERE log = ?1 AND seq >= ?2 AND seq < ?3";
+        self.number(sql, params![head.id, seqs.start, seqs.end])
+    }
+
     pub(super) fn head(&self, log: LogId) -> Result<Option<LogHead>> {
         self.one(select_heads!("id = ?1"), [log], LogHead::read)
     }
@@ -142,7 +151,8 @@ impl Store {
             let sql = select_heads!("tenant = ?1 AND published AND settled < next_seq");
             let heads = tx.all(sql, [tenant], LogHead::read)?;
             let mut backlog = Backlog::default();
-            for (events, bytes) in heads.iter().map(LogHead::unreached) {
+            for head in &heads {
+                let (events, bytes) = tx.unreached(head)?;
                 backlog.events += events;
                 backlog.bytes += bytes;
             }
@@ -178,7 +188,8 @@ impl Tx<'_> {
             return Ok(());
         };
         let reached = delivery.reached.max(before.delivery.reached);
-        let sql = "SELECT end_bytes FROM events WHERE log = ?1 AND seq = ?2 - 1";
+        let sql = "SELECT end_bytes FROM events WHERE log = ?1 AND seq < ?2
+                   ORDER BY seq DESC LIMIT 1";
         let reached_bytes = self
             .number(sql, params![log, reached])?
             .max(before.reached_bytes);
@@ -195,12 +206,8 @@ impl Tx<'_> {
             ],
         )?;
         let outbox = self.feed.outbox(&before.tenant);
-        self.on_commit(move || {
-            outbox.adjust(
-                before.delivery.reached - reached,
-                before.reached_bytes - reached_bytes,
-            );
-        });
+        let events = self.count_sent(&before, before.delivery.reached..reached)?;
+        self.on_commit(move || outbox.adjust(-events, before.reached_bytes - reached_bytes));
         Ok(())
     }
 }

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use rusqlite::backup::{Backup, StepResult};
 use rusqlite::{Connection, OpenFlags};
 use rusqlite_migration::{M, Migrations};
 
@@ -17,6 +16,7 @@ const MIGRATIONS: &[M] = &[
     M::up(include_str!("../../migrations/0004_owner.sql")),
     M::up(include_str!("../../migrations/0005_audit.sql")),
     M::up(include_str!("../../migrations/0006_orchestration.sql")),
+    M::up(include_str!("../../migrations/0007_survival.sql")),
 ];
 
 /// Checking reads the whole file, so at start-up only a small one is checked.
@@ -78,16 +78,6 @@ pub fn check(connection: &Connection) -> Result<()> {
     Err(Error::internal(format!("it is corrupt: {verdict}")))
 }
 
-/// Writes a consistent copy over whatever `file` holds.
-pub fn copy_to(connection: &Connection, file: &Path) -> Result<()> {
-    let mut copy = Connection::open(file)?;
-    // In one step: a copy made in several starts again whenever the daemon writes.
-    match Backup::new(connection, &mut copy)?.step(-1)? {
-        StepResult::Done => Ok(()),
-        _ => Err(Error::internal(format!("{} is in use", file.display()))),
-    }
-}
-
 fn prepare(connection: &mut Connection, file: &Path, version: usize) -> Result<()> {
     if version == 0 {
         connection.pragma_update(None, "auto_vacuum", "INCREMENTAL")?;
@@ -99,7 +89,7 @@ fn prepare(connection: &mut Connection, file: &Path, version: usize) -> Result<(
     }
     if version > 0 {
         let copy = file.with_extension(format!("db.v{version}.bak"));
-        copy_to(connection, &copy)?;
+        super::backup::copy(connection, file.parent().unwrap_or(file), &copy)?;
         tracing::info!(backup = %copy.display(), "migrating the database");
     }
     Migrations::from_slice(MIGRATIONS)

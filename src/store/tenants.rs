@@ -10,6 +10,15 @@ pub struct Binding {
     /// None until the first welcome.
     pub host: Option<String>,
     pub remote_id: Option<String>,
+    pub decider: Decider,
+}
+
+/// What a server's answers to `hook.fired` have shown about its decider.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Decider {
+    pub gave_verdict: bool,
+    /// It has answered a hook's first offer with no action.
+    pub is_absent: bool,
 }
 
 impl Binding {
@@ -18,6 +27,10 @@ impl Binding {
             name: row.get(0)?,
             host: row.get(1)?,
             remote_id: row.get(2)?,
+            decider: Decider {
+                gave_verdict: row.get(3)?,
+                is_absent: row.get(4)?,
+            },
         })
     }
 }
@@ -25,14 +38,16 @@ impl Binding {
 impl Db<'_> {
     pub fn bindings(&self) -> Result<Vec<Binding>> {
         self.all(
-            "SELECT name, host, remote_id FROM tenants",
+            // These may be read before the database is migrated.
+            "SELECT name, host, remote_id, false, false FROM tenants",
             [],
             Binding::read,
         )
     }
 
     pub fn binding(&self, name: &TenantName) -> Result<Option<Binding>> {
-        let sql = "SELECT name, host, remote_id FROM tenants WHERE name = ?1";
+        let sql = "SELECT name, host, remote_id, gave_verdict, has_no_decider FROM tenants
+                   WHERE name = ?1";
         self.one(sql, [name], Binding::read)
     }
 }
@@ -54,10 +69,17 @@ impl Tx<'_> {
         Ok(())
     }
 
+    pub fn set_decider(&self, name: &TenantName, decider: Decider) -> Result<()> {
+        let sql = "UPDATE tenants SET gave_verdict = gave_verdict OR ?2, has_no_decider = ?3
+                   WHERE name = ?1";
+        self.run(sql, params![name, decider.gave_verdict, decider.is_absent])
+            .map(drop)
+    }
+
     /// These three say whether there was such a tenant.
     pub fn rebind(&self, name: &TenantName, host: &str) -> Result<bool> {
         Ok(self.run(
-            "UPDATE tenants SET host = ?2 WHERE name = ?1",
+            "UPDATE tenants SET host = ?2, has_no_decider = 0 WHERE name = ?1",
             params![name, host],
         )? > 0)
     }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -9,10 +10,14 @@ use serde_json::Value;
 use tokio::sync::{Notify, oneshot};
 
 use crate::store::LogId;
+use crate::sys::backoff::Backoff;
 use crate::sys::rpc::{self, RpcError};
 
 /// The id of `connect.hello` on every connection. Other requests count on from it.
 pub const HELLO_ID: u64 = 1;
+
+/// Between the offers of a request whose results were no answers.
+const REPEATS: Backoff = Backoff::new(Duration::from_millis(500), Duration::from_secs(15));
 
 pub type Answer = Result<Value, RpcError>;
 
@@ -35,8 +40,15 @@ pub struct Offer {
     waits: Waits,
 }
 
+/// Says whether a result is an answer, given how often its request has been sent.
+pub type Judge = Box<dyn FnMut(&Value, u32) -> bool + Send>;
+
 struct Pending {
     offer: Option<(Offer, String)>,
+    times_sent: u32,
+    judge: Option<Judge>,
+    /// Notified for each result that is no answer.
+    unanswered: Arc<Notify>,
     reply: oneshot::Sender<Answer>,
 }
 
@@ -57,32 +69,52 @@ pub struct Call {
     pub id: u64,
     calls: Arc<Calls>,
     answer: oneshot::Receiver<Answer>,
+    unanswered: Arc<Notify>,
 }
 
 impl Call {
     /// Until this, only the device itself can answer.
     pub fn offer(&self, method: &str, params: &impl Serialize, waits: Waits, after: Option<LogId>) {
+        let offer = Offer {
+            id: self.id,
+            order: 0,
+            after,
+            waits,
+        };
         let frame = rpc::request(self.id, method, params);
+        self.change(|call| call.offer = Some((offer, frame)));
+    }
+
+    /// A request whose result `judge` rejects is offered again, at growing pauses.
+    pub fn judge_by(&self, judge: Judge) {
+        self.change(|call| call.judge = Some(judge));
+    }
+
+    /// Changes the request, and puts it last among those that the link is to send.
+    fn change(&self, change: impl FnOnce(&mut Pending)) {
         let Open { counter, pending } = &mut *self.calls.open.lock();
         if let Some(call) = pending.get_mut(&self.id) {
-            *counter += 1;
-            call.offer = Some((
-                Offer {
-                    id: self.id,
-                    order: *counter,
-                    after,
-                    waits,
-                },
-                frame,
-            ));
-            self.calls.offered.notify_one();
+            change(call);
+            if let Some((offer, _)) = &mut call.offer {
+                *counter += 1;
+                offer.order = *counter;
+                self.calls.offered.notify_one();
+            }
         }
     }
 
     pub async fn answer(&mut self) -> Answer {
-        (&mut self.answer)
-            .await
-            .unwrap_or_else(|_| Err(RpcError::default()))
+        let mut pauses = REPEATS;
+        loop {
+            let repeat_due = async {
+                self.unanswered.notified().await;
+                tokio::time::sleep(pauses.next()).await;
+            };
+            tokio::select! {
+                answer = &mut self.answer => return answer.unwrap_or_else(|_| Err(RpcError::default())),
+                () = repeat_due => self.change(|_| {}),
+            }
+        }
     }
 }
 
@@ -98,11 +130,20 @@ impl Calls {
         let mut open = self.open.lock();
         open.counter += 1;
         let id = HELLO_ID + open.counter;
-        open.pending.insert(id, Pending { offer: None, reply });
+        let unanswered = Arc::<Notify>::default();
+        let pending = Pending {
+            offer: None,
+            times_sent: 0,
+            judge: None,
+            unanswered: Arc::clone(&unanswered),
+            reply,
+        };
+        open.pending.insert(id, pending);
         Call {
             id,
             calls: Arc::clone(self),
             answer,
+            unanswered,
         }
     }
 
@@ -114,15 +155,17 @@ impl Calls {
 
     /// A response on the link, which counts only for a request that the server was offered.
     pub fn responded(&self, id: u64, answer: Answer) {
-        let was_offered = self
-            .open
-            .lock()
-            .pending
-            .get(&id)
-            .is_some_and(|call| call.offer.is_some());
-        if was_offered {
-            self.settle(id, answer);
+        let mut open = self.open.lock();
+        let Some(call) = (open.pending.get_mut(&id)).filter(|call| call.times_sent > 0) else {
+            return;
+        };
+        if let (Some(judge), Ok(result)) = (&mut call.judge, &answer)
+            && !judge(result, call.times_sent)
+        {
+            return call.unanswered.notify_one();
         }
+        drop(open);
+        self.settle(id, answer);
     }
 
     /// Returns when `offers_after` may have more. For one caller, the link. Cancel-safe.
@@ -142,9 +185,12 @@ impl Calls {
         newer
     }
 
-    /// None if the request is no longer open.
+    /// The frame to send now. None if the request is no longer open.
     pub fn frame(&self, id: u64) -> Option<String> {
-        Some(self.open.lock().pending.get(&id)?.offer.as_ref()?.1.clone())
+        let mut open = self.open.lock();
+        let call = open.pending.get_mut(&id)?;
+        call.times_sent += 1;
+        Some(call.offer.as_ref()?.1.clone())
     }
 
     pub fn waits_for_a_person(&self) -> bool {

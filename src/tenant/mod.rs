@@ -9,13 +9,13 @@ use parking_lot::Mutex;
 use serde::Serialize;
 use tokio::sync::{broadcast, watch};
 
-pub use calls::{Answer, Call, Calls, HELLO_ID, Waits};
+pub use calls::{Answer, Call, Calls, HELLO_ID, Judge, Waits};
 
 use crate::config::policy::Policy;
 use crate::config::{Config, ServerConfig, TenantLimits};
 use crate::protocol::owner::{Backlog, LinkState};
 use crate::protocol::{Result, TenantName, Time};
-use crate::store::{Outbox, Store};
+use crate::store::{Decider, Outbox, Store};
 use crate::sys::rpc;
 use crate::workspace::Caller;
 
@@ -55,6 +55,8 @@ pub struct Tenant {
     pub name: TenantName,
     pub calls: Arc<Calls>,
     pub outbox: Arc<Outbox>,
+    /// Learnt as the answers come, and stored before a tool runs on one.
+    pub decider: Mutex<Decider>,
     settings: Mutex<Settings>,
     remote_id: Mutex<Option<String>>,
     active: watch::Sender<bool>,
@@ -160,9 +162,11 @@ impl Tenant {
         let binding = store
             .write(move |tx| tx.add_tenant(&name).and_then(|()| tx.binding(&name)))
             .await?;
-        let (host, remote_id) = binding
-            .map(|bound| (bound.host, bound.remote_id))
+        let (host, remote_id, mut decider) = binding
+            .map(|bound| (bound.host, bound.remote_id, bound.decider))
             .unwrap_or_default();
+        decider.gave_verdict |= self.decider.lock().gave_verdict;
+        *self.decider.lock() = decider;
         *self.remote_id.lock() = remote_id;
         let other_host = host.filter(|host| *host != server.host());
         self.active.send_replace(other_host.is_none());
@@ -232,6 +236,7 @@ impl Tenants {
                 name: name.clone(),
                 calls: Arc::default(),
                 outbox: self.store.outbox(name),
+                decider: Mutex::default(),
                 settings: Mutex::new(fallback.clone()),
                 remote_id: Mutex::default(),
                 active: watch::Sender::new(name.is_local()),

@@ -166,17 +166,47 @@ async fn config_shows_the_settings_and_no_secret() {
 }
 
 #[tokio::test]
-async fn a_backup_of_a_running_daemon_is_a_data_directory() {
+async fn a_restored_backup_runs_nothing_again_and_reuses_no_seq() {
     let (mut rig, tenant) = Rig::started().await;
-    let session = tenant.session().await;
-    session.run([say("first")]).await;
+    let (busy, idle) = (tenant.session().await, tenant.session().await);
+    idle.run([say("first")]).await;
+    busy.send([mark("running"), hold("gate")]).await;
+    let queued = busy.send([mark("queued")]).await;
+    rig.claude.reached("running").await;
     rig.cli(&["backup", "copy"]).await.ok();
     rig.cli(&["backup", "copy"]).await.failed(1, "not empty");
+    rig.claude.open("gate");
+    queued.end().await;
+    let seen = idle.run([say("second")]).await["seq"].as_u64();
 
     rig.stop().await;
     rig.configure(toml! { data_dir = "copy" });
+    tenant.expect_restore();
     rig.start().await;
-    assert_eq!(session.run([say("second")]).await["seq"], 3);
+    let end = queued.end().await;
+    assert_eq!(end["status"], "failed");
+    assert!(text(&end["message"]).contains("restored from a backup"));
+    assert!(idle.run([say("third")]).await["seq"].as_u64() > seen);
+    assert_eq!(rig.claude.marks(), ["running", "queued"]);
+}
+
+#[tokio::test]
+async fn a_chat_in_the_scratch_project_goes_on_in_a_restored_backup() {
+    let mut rig = Rig::alone().await;
+    let first = rig
+        .cli(&["run", "--json", &prompt([say("one")])])
+        .await
+        .ok();
+    let event: Value = serde_json::from_str(first.lines().last().unwrap()).unwrap();
+    rig.cli(&["backup", "copy"]).await.ok();
+    rig.stop().await;
+    std::fs::remove_dir_all(&rig.data_dir).unwrap();
+    rig.configure(toml! { data_dir = "copy" });
+    rig.start().await;
+    rig.answering().await;
+    let (session, input) = (text(&event["sessionId"]), prompt([say("two")]));
+    let second = rig.cli(&["run", "--session", &session, &input]).await.ok();
+    assert_eq!(second.trim(), "two");
 }
 
 #[tokio::test]

@@ -261,3 +261,90 @@ async fn an_interrupt_or_a_crash_withdraws_a_waiting_call() {
     }
     assert!(rig.claude.commands_run().is_empty());
 }
+
+fn no_verdict(_: &Value) -> Answer {
+    Answer::Result(json!({"applied": true}))
+}
+
+#[tokio::test]
+async fn a_new_connections_empty_answer_approves_nothing_that_was_being_decided() {
+    let (rig, tenant) = Rig::started().await;
+    let turn = tenant.session().await.send([bash("rm -r keep")]).await;
+    tenant.nth("hook.fired", 0).await;
+    tenant.on("hook.fired", no_verdict);
+    tenant.reconnect().await;
+    tenant.nth("hook.fired", 2).await;
+    tenant.on("hook.fired", |_| Answer::Result(json!({"action": "abort"})));
+    assert_eq!(turn.end().await["status"], "aborted");
+    assert!(rig.claude.commands_run().is_empty());
+}
+
+#[tokio::test]
+async fn a_server_that_has_given_a_verdict_must_give_one_after_a_restart_too() {
+    let (mut rig, tenant) = Rig::started().await;
+    tenant.on("hook.fired", |_| {
+        Answer::Result(json!({"action": "continue"}))
+    });
+    let session = tenant.session().await;
+    session.run([bash("ls")]).await;
+    tenant.on("hook.fired", no_verdict);
+    rig.restart().await;
+    session.send([bash("rm -r keep")]).await;
+    tenant.nth("hook.fired", 2).await;
+    assert_eq!(rig.claude.commands_run(), ["ls"]);
+}
+
+#[tokio::test]
+async fn a_server_with_no_decider_goes_on_approving_on_a_second_offer_and_after_a_restart() {
+    let (mut rig, tenant) = Rig::started().await;
+    tenant.on("hook.fired", no_verdict);
+    let session = tenant.session().await;
+    session.run([bash("ls")]).await;
+    tenant.on("hook.fired", |_| Answer::Silence);
+    rig.restart().await;
+    let turn = session.send([bash("make")]).await;
+    tenant.nth("hook.fired", 1).await;
+    tenant.on("hook.fired", no_verdict);
+    tenant.reconnect().await;
+    turn.end().await;
+    assert_eq!(rig.claude.commands_run(), ["ls", "make"]);
+}
+
+#[tokio::test]
+async fn require_verdict_outranks_what_was_learnt() {
+    let policy = toml! { require_verdict = true approval_timeout_secs = 1 };
+    let (rig, _) = decide(policy, json!({"applied": true})).await;
+    assert!(rig.claude.commands_run().is_empty());
+
+    let (rig, tenant) = Rig::with_server(toml! { policy = { require_verdict = false } }).await;
+    tenant.on("hook.fired", |hook| {
+        match hook["payload"]["command"] == "ls" {
+            true => Answer::Result(json!({"action": "continue"})),
+            false => no_verdict(hook),
+        }
+    });
+    tenant.session().await.run(["ls", "make"].map(bash)).await;
+    assert_eq!(rig.claude.commands_run(), ["ls", "make"]);
+}
+
+#[tokio::test]
+async fn the_reason_of_a_refusal_that_ends_the_turn_leads_the_next_prompt() {
+    let (rig, tenant) = Rig::started().await;
+    let verdict = json!({"action": "abort", "reason": "use the staging database"});
+    tenant.on("hook.fired", move |_| Answer::Result(verdict.clone()));
+    let session = tenant.session().await;
+    session.run([bash("make")]).await;
+    session.run([say("next")]).await;
+    let heard = rig.claude.heard_by(&rig.claude.last_prompt());
+    assert!(heard.contains("Your call to Bash was refused: use the staging database"));
+}
+
+#[tokio::test]
+async fn an_unknown_key_of_agent_config_is_named() {
+    let (_rig, tenant) = Rig::started().await;
+    let config = json!({"agentConfig": {"alowedTools": ["Read"]}});
+    tenant.session_with(config).await.run([say("hi")]).await;
+    let first = &tenant.received("stream.event")[0];
+    assert_eq!(first["role"], "system");
+    assert!(text(&first["text"]).contains("unknown keys, which have no effect: alowedTools."));
+}

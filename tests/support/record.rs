@@ -21,7 +21,7 @@ pub struct Record {
     pub requests: Vec<Request>,
     /// Replies that match no call, such as those to malformed frames.
     pub stray_replies: Vec<Value>,
-    /// Each session's events, indexed by seq.
+    /// Each session's events, in the order of their seqs.
     pub events: HashMap<String, Vec<Value>>,
     /// Terminal events, by session and turn.
     pub ends: HashMap<(String, String), Value>,
@@ -33,6 +33,8 @@ pub struct Record {
     pub closes: usize,
     pub largest_frame: usize,
     pub violations: Vec<String>,
+    /// The device was restored from a backup, so its seqs skip ahead.
+    pub allows_gaps: bool,
 }
 
 impl Record {
@@ -47,12 +49,16 @@ impl Record {
         let (session, turn) = (text(&event["sessionId"]), text(&event["turnId"]));
         let seq = event["seq"].as_u64().ok_or("an event has no seq")? as usize;
         let events = self.events.entry(session.clone()).or_default();
-        match events.get(seq) {
+        match events
+            .binary_search_by_key(&event["seq"].as_u64(), |known| known["seq"].as_u64())
+            .ok()
+            .map(|at| &events[at])
+        {
             Some(earlier) if *earlier == event => return Ok(()),
             Some(earlier) => {
                 return Err(format!("seq {seq} was used twice: {earlier} and {event}"));
             }
-            None if seq > events.len() => {
+            None if seq != events.len() && !self.allows_gaps => {
                 return Err(format!("{session}: seq {seq} came before {}", events.len()));
             }
             None => events.push(event.clone()),

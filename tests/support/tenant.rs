@@ -219,6 +219,13 @@ impl Tenant {
         look(&self.state.lock().record)
     }
 
+    /// For a device that is restored from a backup: its turns may end again, and its seqs skip.
+    pub fn expect_restore(&self) {
+        let record = &mut self.state.lock().record;
+        record.ends.clear();
+        record.allows_gaps = true;
+    }
+
     // The link and its faults
 
     pub fn is_connected(&self) -> bool {

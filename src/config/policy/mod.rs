@@ -63,6 +63,7 @@ pub struct PolicyConfig {
     approvals: Option<Approvals>,
     approval_timeout_secs: Option<Seconds>,
     abort_ends_turn: Option<bool>,
+    require_verdict: Option<bool>,
     pub allowed_project_roots: Vec<UserPath>,
     allowed_methods: Vec<String>,
     allowed_agents: Vec<String>,
@@ -120,6 +121,8 @@ pub struct Policy {
     pub approvals: Approvals,
     pub approval_timeout: Duration,
     pub abort_ends_turn: bool,
+    /// Whether an answer to a hook needs an `action`. None leaves that to what the server has shown.
+    pub require_verdict: Option<bool>,
     pub workspace_root: PathBuf,
     /// Where projects may live, the workspace root included. Symlinks are not resolved.
     pub project_roots: Vec<PathBuf>,
@@ -187,6 +190,7 @@ impl Policy {
                 .unwrap_or(Seconds::new(1800))
                 .duration(),
             abort_ends_turn: written.abort_ends_turn.unwrap_or(true),
+            require_verdict: written.require_verdict,
             workspace_root: workspace_root.to_path_buf(),
             project_roots: more_roots.chain([workspace_root.to_path_buf()]).collect(),
             allowed_methods: written.allowed_methods.clone(),

@@ -10,6 +10,7 @@ use super::Actor;
 use crate::agent::{Access, AskId, Command, Decision, Effect, Question, ToolRequest};
 use crate::config::policy::Approvals;
 use crate::protocol::hook::{Action, Verdict};
+use crate::protocol::session::{ContextItem, Role};
 use crate::protocol::stream::{Body, TurnStatus};
 use crate::protocol::{HookId, TurnId};
 use crate::session::journal::{Change, Journal};
@@ -29,6 +30,7 @@ pub(super) struct Ask {
     turn: Option<TurnId>,
     /// None for questions.
     hook: Option<HookId>,
+    tool: String,
     outcome: BoxFuture<'static, Outcome>,
 }
 
@@ -135,6 +137,7 @@ impl Actor {
                 .approvals
                 .open(&self.session, turn.clone(), &request);
         self.journal.record(running.map(|turn| &**turn), &entry);
+        let tool = request.tool.clone();
         let outcome = verdict
             .map(|verdict| Outcome::Verdict(verdict, request.args))
             .boxed();
@@ -142,6 +145,7 @@ impl Actor {
             id,
             turn,
             hook: Some(hook),
+            tool,
             outcome,
         });
     }
@@ -163,6 +167,7 @@ impl Actor {
             id,
             turn,
             hook: None,
+            tool: String::new(),
             outcome,
         });
     }
@@ -208,17 +213,27 @@ impl Actor {
                 }
             },
         };
+        let ends_turn = abort.is_some() && self.session.tenant.policy().abort_ends_turn;
+        let live = self.process.live();
+        let is_told =
+            !ends_turn && live.is_some_and(|live| live.setup.agent.traits.passes_refusal_reason);
+        if let Some(reason) = abort
+            .as_ref()
+            .and_then(|ending| ending.reason.as_ref())
+            .filter(|_| !is_told)
+        {
+            self.journal.push(Change::ContextAdded(vec![ContextItem {
+                role: Role::User,
+                content: format!("Your call to {} was refused: {reason}", ask.tool),
+            }]));
+        }
         let approved = !matches!(decision, Decision::Refuse { .. });
         ask.record(approved, &mut self.journal, self.turns.running());
         self.process.send(Command::Decide {
             ask: ask.id,
             decision,
         });
-        if let Some((turn, ending)) = ask
-            .turn
-            .zip(abort)
-            .filter(|_| self.session.tenant.policy().abort_ends_turn)
-        {
+        if let Some((turn, ending)) = ask.turn.zip(abort).filter(|_| ends_turn) {
             self.stop_turn(&turn, ending);
         }
     }

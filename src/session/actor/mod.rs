@@ -115,7 +115,13 @@ impl Actor {
             .store
             .read(move |db| Ok((db.session_state(log)?, db.open_turns(log)?)))
             .await?;
-        let (turns, cut) = Turns::restore(open, state.current_turn.as_ref());
+        let why = match host.store.is_restored() {
+            true => {
+                "the device was restored from a backup, and this turn may have run since it was made"
+            }
+            false => "the daemon stopped while this turn was running",
+        };
+        let (turns, cut) = Turns::restore(open, state.current_turn.as_ref(), why);
         let mut actor = Box::new(Self {
             turns,
             started: None,

@@ -88,7 +88,7 @@ pub async fn put(session: Session, request: Request) -> Result<()> {
             session.inject(context, Receipt::default()).await.map(drop)
         };
         match outcome.as_ref().map_err(|error| error.code) {
-            Err(Code::TenantQuotaExceeded | Code::DeviceQuotaExceeded) => {
+            Err(Code::TenantQuotaExceeded | Code::DeviceQuotaExceeded | Code::DiskUnwritable) => {
                 tokio::time::sleep(RETRY_OVER_QUOTA).await
             }
             Err(Code::SessionTerminated | Code::DuplicateRequest) => return Ok(()),

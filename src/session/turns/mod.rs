@@ -126,14 +126,17 @@ pub struct Turns {
 impl Turns {
     /// From the stored open turns, each with whether it was dispatched. Those that were may have
     /// run, and whoever followed them is gone, so they have failed.
-    pub fn restore(stored: Vec<(TurnRecord, bool)>, current: Option<&TurnId>) -> (Self, Moved) {
+    pub fn restore(
+        stored: Vec<(TurnRecord, bool)>,
+        current: Option<&TurnId>,
+        why: &str,
+    ) -> (Self, Moved) {
         let (mut turns, mut moved, mut first) = (Self::default(), Moved::default(), None);
         for (record, dispatched) in stored {
             let was_current = current == Some(&record.id);
             let turn = Turn::new(record, was_current);
             if dispatched {
-                let cut = Ending::failed("the daemon stopped while this turn was running");
-                moved.ended.push(turn.end(cut));
+                moved.ended.push(turn.end(Ending::failed(why)));
             } else if was_current {
                 first = Some(turn);
             } else {
@@ -312,15 +315,17 @@ impl Turns {
         moved
     }
 
-    /// The process is gone: what it ran has ended, and what it never confirmed waits again.
+    /// The process is gone. An input that it neither took nor declined may have run, so it fails.
     pub fn agent_gone(&mut self, ending: Ending) -> Moved {
         let mut moved = match self.running() {
             Some(_) => self.finish(ending),
             None => Moved::default(),
         };
-        while let Some(turn) = self.handed.pop_back() {
-            self.take_back(Some(turn), &mut moved);
-        }
+        let unknown = Ending::failed("the agent ended without saying whether it took this input");
+        let handed = self.handed.drain(..);
+        moved
+            .ended
+            .extend(handed.map(|turn| turn.end(unknown.clone())));
         moved
     }
 

@@ -180,7 +180,7 @@ impl World {
                     .collect();
                 let current = self.turns.current().map(|turn| turn.id.clone());
                 let moved;
-                (self.turns, moved) = Turns::restore(stored, current.as_ref());
+                (self.turns, moved) = Turns::restore(stored, current.as_ref(), "crash");
                 self.store(moved);
             }
         }

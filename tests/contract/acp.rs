@@ -13,6 +13,7 @@ pub const GEMINI: &[Scenario] = scenarios![
     a_lost_conversation_is_rebuilt,
     only_the_allowed_tools_are_offered,
     a_sub_agent_runs_no_refused_command,
+    a_command_after_plan_mode_still_asks,
 ];
 pub const HERMES: &[Scenario] = scenarios![
     a_lost_conversation_is_rebuilt,
@@ -24,6 +25,7 @@ pub const OPENCODE: &[Scenario] = scenarios![
     a_sub_agent_asks_and_hears_the_reason,
     what_the_owner_forbade_is_not_put_to_the_server,
     usage_covers_each_model_call_of_a_turn,
+    a_long_wait_for_the_model_is_told,
 ];
 
 async fn a_lost_conversation_is_rebuilt(bench: &mut Bench) {
@@ -144,4 +146,26 @@ async fn usage_covers_each_model_call_of_a_turn(bench: &mut Bench) {
         end["usage"]["inputTokens"],
         2 * crate::real::model::INPUT_TOKENS
     );
+}
+
+async fn a_long_wait_for_the_model_is_told(bench: &mut Bench) {
+    let chat = bench.chat().await;
+    let script = bench.script([Reply::fail(429, "Slow down").retry_after(7200)]);
+    let turn = chat.play(&script).await;
+    let notice = chat.event_where(|event| event["role"] == "system").await;
+    assert!(notice.to_string().contains("Slow down"), "{notice}");
+    chat.call("session.interrupt", json!({})).await;
+    assert_eq!(turn.end().await["status"], "interrupted");
+}
+
+async fn a_command_after_plan_mode_still_asks(bench: &mut Bench) {
+    let chat = bench.chat().await;
+    let command = chat.folder_to_remove("old");
+    let script = bench.script([
+        Reply::call("enter_plan_mode", json!({"reason": "To think."})),
+        bench.agent.shell(&command),
+        Reply::say("Done."),
+    ]);
+    assert_eq!(completed(&chat.play(&script).await).await["text"], "Done.");
+    assert_eq!(chat.hooks().pop().unwrap()["payload"]["command"], command);
 }

@@ -26,6 +26,7 @@ mod memory;
 mod openclaw;
 mod questions;
 mod runs;
+mod scripted_acp;
 mod skills;
 mod turns;
 

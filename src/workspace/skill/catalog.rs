@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::folder::STAGING;
 use super::PROJECT_STORE;
+use super::folder::STAGING;
 use crate::protocol::session::SkillScope;
 use crate::protocol::skill::{Directory, DirsResponse, FilterParams, ListResponse};
 use crate::protocol::{Result, fit};

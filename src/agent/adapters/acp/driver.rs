@@ -8,19 +8,18 @@ use serde_json::{Value, json};
 use super::kind::Kind;
 use super::opencode::api::{Api, Connection, Message, Request};
 use super::opencode::asks::Asks;
-use super::permissions::{self, Permission};
-use super::settings::{Call, Settings};
+use super::permissions::{Permissions, response};
+use super::settings::Settings;
 use super::turn::Turn;
-use super::wire::{Configuration, PermissionRequest, Update, detailed};
+use super::wire::{self, Call, Update, detailed};
 use crate::agent::driver::{Driver, Effects};
-use crate::agent::{AgentError, AskId, Command, Decision, Event, Prompt, TurnOutcome};
+use crate::agent::{AgentError, Command, Event, Prompt, TurnOutcome};
 use crate::protocol::fit;
 use crate::protocol::session::Compaction;
 use crate::protocol::stream::Usage;
 use crate::sys::rpc::stdio::Incoming;
 use crate::sys::rpc::{self, RpcError};
 
-const MAX_OPEN_PERMISSIONS: usize = 256;
 const MAX_SUMMARY_BYTES: usize = 32 << 10;
 
 type Out = Effects<AcpDriver>;
@@ -56,15 +55,12 @@ pub struct AcpDriver {
     pub(super) last_request: u64,
     /// The request that undoes the agent's change of mode.
     mode_request: Option<u64>,
-    /// Request ids start again with each process, and a late verdict must not find a new ask.
-    pub(super) ask_prefix: String,
-    asks_made: u64,
-    permissions: Vec<Permission>,
+    pub(super) permissions: Permissions,
     /// For an agent with the HTTP API, the directory that says how to reach it.
     pub(super) api_directory: Option<PathBuf>,
     api_asks: Asks,
     /// When the last retry that the tenant was told of is due.
-    retry_at_millis: i64,
+    retry_due: i64,
     context_used: Option<u64>,
     /// For an agent that counts in totals: the total when the last turn ended.
     pub(super) total_usage: Option<Usage>,
@@ -94,11 +90,13 @@ impl Driver for AcpDriver {
                     &json!({"sessionId": self.session}),
                 ));
                 // Agents do not finish the turn until these have their answers.
-                self.cancel_permissions(|_| true, out);
+                self.permissions.cancel(None, out);
             }
             (Command::Interrupt, _) => {}
-            (Command::Decide { ask, decision }, _) => {
-                self.decide(&ask, matches!(decision, Decision::Allow), out);
+            (Command::Decide { ask, decision }, phase) => {
+                if let Phase::Running(turn) = phase {
+                    self.permissions.decide(turn, &ask, &decision, out);
+                }
                 let reply = self.api_asks.decide(&ask, decision);
                 out.requests.extend(reply.map(Request::Reply));
             }
@@ -108,7 +106,7 @@ impl Driver for AcpDriver {
             }
             (Command::Compact, _) => {
                 self.phase = Phase::Compacting {
-                    request: self.call(prompt_call("/compact"), out),
+                    request: self.call(wire::command("/compact"), out),
                     tokens_before: self.context_used,
                     reply: String::new(),
                 };
@@ -132,14 +130,7 @@ impl Driver for AcpDriver {
                 out.requests.extend(reply.map(Request::Reply));
             }
             Message::Settled(id) => self.api_asks.forget(|ask| *ask == id, &mut events),
-            Message::Retry(retry) => {
-                let due = retry.next as i64;
-                if std::mem::replace(&mut self.retry_at_millis, due) != due {
-                    let due = jiff::Timestamp::from_second(due / 1000).unwrap_or_default();
-                    let why = fit::prefix(&retry.message, 500);
-                    events.push(Event::Notice(format!("[the model call failed, and the agent waits until {due} to try again: {why}]")));
-                }
-            }
+            Message::Retry(retry) => events.extend(retry.notice(&mut self.retry_due)),
             Message::TotalUsage(total) => {
                 let usage = total.map(|total| self.usage_since_last_turn(total));
                 match std::mem::take(&mut self.phase) {
@@ -199,19 +190,11 @@ impl AcpDriver {
     }
 
     fn start_turn(&mut self, prompt: Prompt, out: &mut Out) {
-        if self.settings.thinking.is_some() && !self.settings.thinking_is_set {
-            if let Some(call) = self.settings.set_thinking() {
-                return self.configure(prompt, None, call, out);
-            }
-            self.drop_thinking(out);
+        if let Some(call) = self.settings.set_thinking(&mut out.events) {
+            return self.configure(prompt, None, call, out);
         }
-        let request = self.call(prompt_call(&as_plain_text(prompt.text)), out);
+        let request = self.call(wire::prompt(&prompt.text), out);
         self.phase = Phase::Running(Box::new(Turn::new(prompt.id, request)));
-    }
-
-    fn drop_thinking(&mut self, out: &mut Out) {
-        self.settings.thinking = None;
-        out.emit(Event::ignored_option("thinking"));
     }
 
     /// Input has joined as soon as it is written: from then on the model may act on it, so it
@@ -227,7 +210,7 @@ impl AcpDriver {
         turn.requests
             .extend((self.last_request + 1..).take(steers.len()));
         for (input, text) in steers {
-            self.call(prompt_call(&as_plain_text(text)), out);
+            self.call(wire::prompt(&text), out);
             out.emit(Event::Joined(input));
         }
     }
@@ -245,7 +228,13 @@ impl AcpDriver {
             Incoming::Request { id, method, params } => match method.as_str() {
                 // The same request comes through the HTTP API, and is answered there.
                 "session/request_permission" if self.api_directory.is_some() => {}
-                "session/request_permission" => self.ask(id, params, out),
+                "session/request_permission" => match &mut self.phase {
+                    Phase::Running(turn) if !turn.interrupted => {
+                        self.permissions
+                            .ask(self.kind.profile(), turn, id, params, out)
+                    }
+                    _ => out.write(response(&id, None)),
+                },
                 _ => {
                     let why = format!("phonond does not support {method}");
                     out.write(rpc::failure(
@@ -295,7 +284,7 @@ impl AcpDriver {
                 for event in events {
                     // A call that has ended waits for no permission: the agent has given up on it.
                     if let Event::ToolResult { id, .. } = &event {
-                        self.cancel_permissions(|it| it.call.as_ref() == Some(id), out);
+                        self.permissions.cancel(Some(id), out);
                     }
                     out.emit(event);
                 }
@@ -336,7 +325,10 @@ impl AcpDriver {
                 model,
                 interrupted,
             } if request == id => {
-                let outcome = match self.configured(model, response, out) {
+                if model.is_some() && response.is_ok() && profile.quirks().reports_total_usage {
+                    self.total_usage = None;
+                }
+                let outcome = match self.settings.changed(model, response) {
                     _ if interrupted => TurnOutcome::Interrupted,
                     Err(why) => TurnOutcome::Failed(why),
                     Ok(()) => return Ok(self.start_turn(prompt, out)),
@@ -373,34 +365,9 @@ impl AcpDriver {
         Ok(())
     }
 
-    /// Takes the response to a switch to `model`, or with none to setting the thinking level.
-    fn configured(
-        &mut self,
-        model: Option<String>,
-        response: Result<Value, RpcError>,
-        out: &mut Out,
-    ) -> Result<(), String> {
-        if let Ok(Ok(told)) = response.as_ref().map(Configuration::deserialize) {
-            self.settings.adopt(&told);
-        }
-        match (model, response) {
-            (Some(model), Err(error)) => {
-                return Err(format!("cannot switch to the model {model}: {error}"));
-            }
-            (Some(model), Ok(_)) => {
-                self.settings.model = model;
-                self.total_usage
-                    .take_if(|_| self.kind.profile().quirks().reports_total_usage);
-            }
-            (None, Ok(_)) => self.settings.thinking_is_set = true,
-            (None, Err(_)) => self.drop_thinking(out),
-        }
-        Ok(())
-    }
-
     fn end_turn(&mut self, mut turn: Turn, out: &mut Out) -> Result<(), AgentError> {
         let (outcome, quirks) = (turn.outcome(), self.kind.profile().quirks());
-        self.cancel_permissions(|_| true, out);
+        self.permissions.cancel(None, out);
         self.api_asks.forget(|_| true, &mut out.events);
         turn.tools
             .close_all(outcome == TurnOutcome::Completed, &mut out.events);
@@ -438,61 +405,4 @@ impl AcpDriver {
                 output_tokens: total.output_tokens.saturating_sub(before.output_tokens),
             })
     }
-
-    fn ask(&mut self, request: Value, params: Value, out: &mut Out) {
-        let has_room = self.permissions.len() < MAX_OPEN_PERMISSIONS;
-        let (turn, asked) = match (&mut self.phase, PermissionRequest::deserialize(params)) {
-            (Phase::Running(turn), Ok(asked)) if has_room && !turn.interrupted => (turn, asked),
-            _ => return out.write(permissions::response(&request, None)),
-        };
-        turn.taken(&mut out.events);
-        let tool = (turn.tools).ask(self.kind.profile(), asked.tool_call, &mut out.events);
-        self.asks_made += 1;
-        let ask = AskId::from(format!("{}-{}", self.ask_prefix, self.asks_made));
-        self.permissions.push(Permission {
-            ask: ask.clone(),
-            request,
-            call: tool.call_id.clone(),
-            options: asked.options,
-        });
-        out.emit(Event::Ask(ask, Box::new(tool)));
-    }
-
-    fn decide(&mut self, ask: &AskId, allowed: bool, out: &mut Out) {
-        for permission in self.permissions.extract_if(.., |it| it.ask == *ask) {
-            let option = permission.option(allowed, &mut out.events);
-            if let (Phase::Running(turn), Some(call)) = (&mut self.phase, &permission.call)
-                && (!allowed || option.is_none())
-            {
-                turn.tools.refuse(call);
-            }
-            out.write(permissions::response(&permission.request, option));
-        }
-    }
-
-    fn cancel_permissions(&mut self, is_over: impl Fn(&Permission) -> bool, out: &mut Out) {
-        for permission in self.permissions.extract_if(.., |it| is_over(it)) {
-            out.write(permissions::response(&permission.request, None));
-            out.emit(Event::Withdrawn(permission.ask));
-        }
-    }
-}
-
-fn prompt_call(text: &str) -> Call {
-    (
-        "session/prompt",
-        json!({"prompt": [{"type": "text", "text": text}]}),
-    )
-}
-
-/// Agents take a prompt that starts like this for a command of their own, and trim white space
-/// first. A zero-width space is not trimmed.
-fn as_plain_text(mut text: String) -> String {
-    if text
-        .trim_start_matches(|first: char| first.is_whitespace() || first == '\u{feff}')
-        .starts_with(['/', '$'])
-    {
-        text.insert(0, '\u{200b}');
-    }
-    text
 }

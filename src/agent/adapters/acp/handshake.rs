@@ -158,13 +158,13 @@ impl Handshake {
 
 /// Few agents use the code for a missing session, so their words count too.
 fn says_gone(error: &RpcError, session: &str) -> bool {
-    let text = error.message.replace(session, "").to_lowercase();
-    let words = text.split(|letter: char| !letter.is_alphabetic());
+    let words = error.message.split_whitespace();
+    let words = words.map(|word| word.trim_matches(|it: char| it.is_ascii_punctuation()));
     let words: Vec<_> = words
-        .filter(|word| !["", "id", "with", "was"].contains(word))
+        .filter(|word| ![session, "id", "ID", "with", "was"].contains(word))
         .collect();
-    let text = words
-        .join(" ")
+    let text = words.join(" ").to_lowercase();
+    let text = text
         .replace("conversation", "session")
         .replace("thread", "session");
     let phrases = [
@@ -176,5 +176,6 @@ fn says_gone(error: &RpcError, session: &str) -> bool {
         "unknown session",
         "invalid session identifier",
     ];
-    error.code == RESOURCE_NOT_FOUND || phrases.iter().any(|phrase| text.contains(phrase))
+    let says_so = phrases.iter().any(|phrase| text.contains(phrase));
+    error.code == RESOURCE_NOT_FOUND || (says_so && !text.contains("authenticat"))
 }

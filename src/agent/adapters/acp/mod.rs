@@ -11,6 +11,8 @@ mod opencode;
 mod permissions;
 mod profile;
 mod settings;
+#[cfg(test)]
+mod tests;
 mod tools;
 mod turn;
 mod wire;
@@ -181,7 +183,7 @@ impl Acp {
         let (child, last_request, early) = handshake.peer.into_parts();
         driver.api_directory = api;
         driver.last_request = last_request;
-        driver.ask_prefix = uuid::Uuid::new_v4().to_string();
+        driver.permissions.prefix = uuid::Uuid::new_v4().to_string();
         for incoming in early {
             driver.receive(incoming, &mut out)?;
         }

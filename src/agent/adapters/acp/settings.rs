@@ -3,23 +3,22 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::wire::Configuration;
+use super::wire::{Call, Configuration};
+use crate::agent::Event;
 use crate::protocol::discovery::DEFAULT_MODEL;
-
-/// A method and its parameters, less the session's id.
-pub type Call = (&'static str, Value);
+use crate::sys::rpc::RpcError;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Settings {
     /// The model that the agent chose when the conversation began.
     pub default_model: String,
-    pub model: String,
+    model: String,
     /// The level that the tenant asked for.
     pub thinking: Option<String>,
-    pub thinking_is_set: bool,
+    thinking_is_set: bool,
     /// The mode in which the session opened, which is the owner's choice.
-    pub mode: Option<String>,
+    mode: Option<String>,
     /// The ids of config options. That for thinking is known only while it offers the level.
     model_option: Option<String>,
     thinking_option: Option<String>,
@@ -58,12 +57,35 @@ impl Settings {
         (!model.is_empty() && model != self.model).then(|| (model.into(), call))
     }
 
-    /// None if the current model has no such level.
-    pub fn set_thinking(&self) -> Option<Call> {
-        Some(set_option(
-            self.thinking_option.as_ref()?,
-            self.thinking.as_ref()?,
-        ))
+    /// How to set the thinking level, if that is due and the current model has it.
+    pub fn set_thinking(&mut self, events: &mut Vec<Event>) -> Option<Call> {
+        let level = self.thinking.as_ref().filter(|_| !self.thinking_is_set)?;
+        let call = (self.thinking_option.as_ref()).map(|option| set_option(option, level));
+        if call.is_none() {
+            self.thinking = None;
+            events.push(Event::ignored_option("thinking"));
+        }
+        call
+    }
+
+    /// Takes the response to a switch to `model`, or with none to setting the thinking level.
+    pub fn changed(
+        &mut self,
+        model: Option<String>,
+        response: Result<Value, RpcError>,
+    ) -> Result<(), String> {
+        if let Ok(Ok(told)) = response.as_ref().map(Configuration::deserialize) {
+            self.adopt(&told);
+        }
+        match (model, response) {
+            (Some(model), Ok(_)) => self.model = model,
+            (Some(model), Err(why)) => {
+                return Err(format!("cannot switch to the model {model}: {why}"));
+            }
+            (None, Ok(_)) => self.thinking_is_set = true,
+            (None, Err(_)) => self.thinking_option = None,
+        }
+        Ok(())
     }
 
     /// How to leave a mode that the agent has entered, unless it is the owner's.

@@ -1,12 +1,30 @@
-//! The parts of ACP that we read. Agents add and omit fields freely, so all have defaults.
+//! The parts of ACP that we use. Agents add and omit fields freely, so all have defaults.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::protocol::stream::Usage;
 use crate::sys::rpc::RpcError;
 
 pub const VERSION: u64 = 1;
+
+/// A method and its parameters, less the session's id.
+pub type Call = (&'static str, Value);
+
+/// Agents take a prompt that starts with `/` or `$` for a command of their own, and trim white
+/// space first. A zero-width space is not trimmed.
+pub fn prompt(text: &str) -> Call {
+    let trimmed = text.trim_start_matches(|it: char| it.is_whitespace() || it == '\u{feff}');
+    if trimmed.starts_with(['/', '$']) {
+        return command(&format!("\u{200b}{text}"));
+    }
+    command(text)
+}
+
+pub fn command(text: &str) -> Call {
+    let blocks = json!([{"type": "text", "text": text}]);
+    ("session/prompt", json!({"prompt": blocks}))
+}
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

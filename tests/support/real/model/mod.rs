@@ -120,7 +120,8 @@ async fn named_in_path(
 fn answer<F: Format>(reply: Reply, model: &str, streaming: bool) -> Response {
     if let Some(status) = reply.status {
         let error = json!({"type": "invalid_request_error", "code": status.as_u16(), "message": reply.text});
-        return (status, Json(json!({"type": "error", "error": error}))).into_response();
+        let wait = reply.retry_after.map(|seconds| [("retry-after", seconds)]);
+        return (status, wait, Json(json!({"type": "error", "error": error}))).into_response();
     }
     if !streaming {
         return Json(F::whole(&reply.text, model)).into_response();

@@ -10,6 +10,7 @@ pub struct Reply {
     pub(super) call: Option<(String, Value)>,
     pub(super) gate: Option<Gate>,
     pub(super) status: Option<StatusCode>,
+    pub(super) retry_after: Option<u32>,
 }
 
 impl Reply {
@@ -34,6 +35,11 @@ impl Reply {
             status: Some(StatusCode::from_u16(status).unwrap()),
             ..Self::say(message)
         }
+    }
+
+    pub fn retry_after(mut self, seconds: u32) -> Self {
+        self.retry_after = Some(seconds);
+        self
     }
 
     pub fn after_thinking(mut self, thinking: &str) -> Self {

@@ -17,7 +17,8 @@ use super::asks::{Ask, PermissionRequest, QuestionRequest, Reply};
 use super::rules::{OwnerRules, Rule};
 use crate::agent::adapters::acp::profile::{Limits, settings_directory};
 use crate::agent::driver::Side;
-use crate::agent::{AgentError, AskId};
+use crate::agent::{AgentError, AskId, Event};
+use crate::protocol::fit;
 use crate::protocol::stream::Usage;
 use crate::sys::{rpc, sse, tls};
 
@@ -58,9 +59,20 @@ pub enum Message {
 /// A model call has failed, and OpenCode waits to repeat it. Over ACP it says nothing.
 #[derive(Deserialize)]
 pub struct Retry {
-    pub message: String,
+    message: String,
     /// In milliseconds since the epoch.
-    pub next: f64,
+    next: f64,
+}
+
+impl Retry {
+    /// None if it is the retry that was last told of, as a new connection lists it again.
+    pub fn notice(&self, last_due: &mut i64) -> Option<Event> {
+        let due = self.next as i64;
+        let time = jiff::Timestamp::from_second(due / 1000).unwrap_or_default();
+        let why = fit::prefix(&self.message, 500);
+        let text = format!("[the model failed, and OpenCode tries again at {time}: {why}]");
+        (std::mem::replace(last_due, due) != due).then_some(Event::Notice(text))
+    }
 }
 
 #[derive(Deserialize)]

@@ -5,6 +5,8 @@ pub mod real;
 #[path = "../support/mod.rs"]
 mod support;
 
+mod reconnects;
+
 use real::sdk::SdkServer;
 use real::{Cli, RealAgent, Reply};
 use support::prelude::*;

@@ -40,7 +40,7 @@ impl SdkServer {
         serde_json::from_str(&self.line().await).unwrap()
     }
 
-    async fn line(&mut self) -> String {
+    pub async fn line(&mut self) -> String {
         let line = in_time("the SDK script", self.lines.next_line()).await;
         line.unwrap().expect("the SDK script failed")
     }

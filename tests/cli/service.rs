@@ -62,6 +62,7 @@ async fn the_plist_parses_to_the_very_paths() {
         "{path:?}"
     );
     assert!(!rig.home.join("Library").exists());
+    assert_eq!(plist["AbandonProcessGroup"], true.into());
 }
 
 /// The unit as systemd itself reads it.
@@ -99,6 +100,7 @@ async fn systemd_accepts_the_unit_and_reads_the_very_paths() {
         ],
     );
     has_line(&dump, &["Type: notify"]);
+    has_line(&dump, &["KillMode: process"]);
     has_line(&dump, &["Restart: on-failure"]);
 }
 
@@ -245,6 +247,123 @@ async fn a_launchd_agent_goes_through_its_life() {
 }
 
 #[tokio::test]
+async fn whatever_changes_an_agent_or_git_is_carried_or_named() {
+    let mut rig = Rig::new();
+    let carried = [
+        ("SSH_AUTH_SOCK", "/run/user/1000/keyring/ssh"),
+        ("CLAUDE_CODE_USE_BEDROCK", "1"),
+        ("AWS_PROFILE", "work"),
+        ("ANTHROPIC_MODEL", "large"),
+        ("ANTHROPIC_DEFAULT_HAIKU_MODEL", "small"),
+        ("GOOGLE_CLOUD_PROJECT", "shop"),
+        ("GIT_CONFIG_GLOBAL", "/etc/mine"),
+        ("OPENCLAW_STATE_DIR", "/claw"),
+        ("no_proxy", "localhost"),
+        ("TZ", "Asia/Tokyo"),
+    ];
+    let named = [
+        "ANTHROPIC_CUSTOM_HEADERS",
+        "AWS_SECRET_ACCESS_KEY",
+        "GIT_SSH_COMMAND",
+        "MISTRAL_API_KEY",
+        "OPENCODE_CONFIG_CONTENT",
+    ];
+    let others = named.into_iter().chain(["GIT_PAGER", "UNRELATED"]);
+    for (name, value) in others.map(|name| (name, "hunter2")).chain(carried) {
+        rig.env.insert(name.into(), value.into());
+    }
+    let unit = definition(&rig, "systemd").await;
+    for (name, value) in carried {
+        has_line(&unit.stdout, &[&format!("Environment=\"{name}={value}\"")]);
+    }
+    let warned = unit
+        .stderr
+        .lines()
+        .map(|line| line.split(' ').nth(1).unwrap());
+    assert_eq!(warned.collect::<Vec<_>>(), named);
+    assert!(!format!("{unit:?}").contains("hunter2"), "{unit:?}");
+
+    rig.env
+        .insert("SSH_AUTH_SOCK".into(), "/tmp/ssh-x1/agent.7".into());
+    let unit = definition(&rig, "systemd").await;
+    has_line(&unit.stderr, &["SSH_AUTH_SOCK", "ends with this login"]);
+    assert!(!unit.stdout.contains("SSH_AUTH_SOCK"));
+}
+
+#[tokio::test]
+async fn a_running_service_restarts_in_place_unless_its_environment_changes() {
+    let mut rig = Rig::alone().await;
+    let show = |pid| format!("case $* in *MainPID*) echo {pid};; *SubState*) echo running;; esac");
+    rig.stand_in("systemctl", &show(rig.pid()));
+    rig.stand_in("loginctl", "echo yes");
+    let restarts = |rig: &Rig| {
+        let by_manager = rig
+            .calls()
+            .into_iter()
+            .filter(|call| call.contains(" restart "));
+        (
+            by_manager.count(),
+            rig.log().matches(" restarting ").count(),
+        )
+    };
+    service(&rig, "systemd", "install").await.ok();
+    assert_eq!(restarts(&rig), (1, 0));
+    rig.configure(toml! { shutdown_grace_secs = 7 });
+    service(&rig, "systemd", "install").await.ok();
+    service(&rig, "systemd", "restart").await.ok();
+    assert_eq!(restarts(&rig), (1, 2));
+
+    rig.env.insert("TZ".into(), "Asia/Tokyo".into());
+    service(&rig, "systemd", "install").await.ok();
+    assert_eq!(restarts(&rig), (2, 2));
+    // The daemon that answers is not the service's.
+    rig.stand_in("systemctl", &show(rig.pid() + 1));
+    service(&rig, "systemd", "restart").await.ok();
+    assert_eq!(restarts(&rig), (3, 2));
+}
+
+#[tokio::test]
+async fn launchd_gets_the_desktops_session_or_over_ssh_the_background_one() {
+    let rig = Rig::new();
+    let launchctl = r#"case $1:$2 in
+        *:gui/*) test -e desktop || { echo 'Domain does not support specified action' >&2; exit 125; };;
+        esac
+        case $1:$2 in
+        bootstrap:gui/*) grep -q '>Aqua<' "$3" && echo "$2/phonond" >job;;
+        bootstrap:user/*) grep -q '>Background<' "$3" && echo "$2/phonond" >job;;
+        bootout:*) grep -qx "$2" job && rm job;;
+        print:*/phonond) grep -qx "$2" job && echo 'state = running';;
+        esac"#;
+    rig.stand_in("launchctl", launchctl);
+    let job = || fs::read_to_string(rig.root.join("job")).unwrap();
+    let install = service(&rig, "launchd", "install").await;
+    has_line(&install.stderr, &["no desktop login", "keychain"]);
+    install.ok();
+    service(&rig, "launchd", "restart").await.ok();
+    assert!(job().starts_with("user/"));
+
+    fs::write(rig.root.join("desktop"), "").unwrap();
+    assert_eq!(service(&rig, "launchd", "install").await.stderr, "");
+    assert!(job().starts_with("gui/"));
+}
+
+#[tokio::test]
+async fn a_bad_config_is_no_failure_for_launchd_to_retry() {
+    let mut rig = Rig::new();
+    let plist = definition(&rig, "launchd").await.ok();
+    let plist = plist::Value::from_reader_xml(plist.as_bytes()).unwrap();
+    let table = |key: &str| plist.as_dictionary().unwrap()[key].as_dictionary().unwrap();
+    assert_eq!(table("KeepAlive")["SuccessfulExit"], false.into());
+    rig.configure(toml! { colour = 1 });
+    rig.cli(&[]).await.failed(78, "colour");
+    for (name, value) in table("EnvironmentVariables") {
+        rig.env
+            .insert(name.clone(), value.as_string().unwrap().into());
+    }
+    rig.cli(&[]).await.failed(0, "colour");
+}
+
+#[tokio::test]
 async fn a_manager_that_is_out_of_reach_gets_no_file() {
     let rig = Rig::new();
     rig.stand_in("systemctl", "echo 'Failed to connect to bus' >&2; exit 1");
@@ -276,6 +395,14 @@ async fn systemd_hears_ready_then_the_watchdog_then_stopping() {
     for _ in 0..3 {
         assert_eq!(heard().await, "WATCHDOG=1\n");
     }
+
+    rig.cli(&["restart"]).await.ok();
+    while !heard()
+        .await
+        .starts_with("RELOADING=1\nEXTEND_TIMEOUT_USEC=")
+    {}
+    while heard().await != "READY=1\n" {}
+    assert_eq!(heard().await, "WATCHDOG=1\n");
 
     rig.signal(Signal::TERM);
     while heard().await != "STOPPING=1\n" {}

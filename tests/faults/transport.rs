@@ -48,8 +48,18 @@ async fn put_behind_tls(rig: &mut Rig, tenant: &Tenant, certified_name: &str) ->
     let year = i32::from(jiff::ZonedDateTime::now().year());
     leaf.not_before = rcgen::date_time_ymd(year - 1, 12, 30);
     leaf.not_after = rcgen::date_time_ymd(year + 1, 1, 2);
-    let chain = vec![leaf.signed_by(&key, &authority).unwrap().der().clone()];
+    let leaf = leaf.signed_by(&key, &authority).unwrap();
+    show_certificate(rig, tenant, &leaf, &key, &authority.pem()).await
+}
 
+async fn show_certificate(
+    rig: &mut Rig,
+    tenant: &Tenant,
+    shown: &rcgen::Certificate,
+    key: &KeyPair,
+    ca_file: &str,
+) -> SocketAddr {
+    let chain = vec![shown.der().clone()];
     let config = ServerConfig::builder_with_provider(install_tls_provider())
         .with_safe_default_protocol_versions()
         .unwrap();
@@ -69,7 +79,7 @@ async fn put_behind_tls(rig: &mut Rig, tenant: &Tenant, certified_name: &str) ->
     })
     .await;
 
-    fs::write(rig.home.join("ca.pem"), authority.pem()).unwrap();
+    fs::write(rig.home.join("ca.pem"), ca_file).unwrap();
     let url = format!("wss://localhost:{}/phonon", front.port());
     rig.configure_server("work", toml! { url = url ca_file = "~/ca.pem" });
     front
@@ -135,6 +145,39 @@ async fn a_private_ca_is_trusted_only_when_it_is_configured() {
     rig.launch();
     rig.logged("certificate").await;
     assert_eq!(tenant.dials(), 1);
+}
+
+/// As `openssl req -x509` makes it: an authority, which signs itself and may name no host.
+fn self_signed(hosts: &[&str], last_year: i32) -> (rcgen::Certificate, KeyPair) {
+    let hosts: Vec<_> = hosts.iter().map(|&host| host.to_owned()).collect();
+    let (mut params, key) = (
+        CertificateParams::new(hosts).unwrap(),
+        KeyPair::generate().unwrap(),
+    );
+    params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    params.not_after = rcgen::date_time_ymd(last_year, 1, 1);
+    (params.self_signed(&key).unwrap(), key)
+}
+
+#[tokio::test]
+async fn a_self_signed_certificate_is_trusted_if_it_is_listed_in_date_and_for_no_other_host() {
+    for (hosts, last_year, is_listed, logged) in [
+        (&[][..], 2200, true, "connected"),
+        (&["localhost"], 2200, true, "connected"),
+        (&["elsewhere.test"], 2200, true, "not valid for name"),
+        (&[], 2001, true, "expired"),
+        (&["localhost"], 2200, false, "TLS failed"),
+    ] {
+        let mut rig = Rig::new();
+        let tenant = rig.add_tenant("work").await;
+        let (shown, key) = self_signed(hosts, last_year);
+        let other = self_signed(hosts, last_year).0;
+        let listed = if is_listed { &shown } else { &other };
+        show_certificate(&mut rig, &tenant, &shown, &key, &listed.pem()).await;
+        rig.launch();
+        rig.logged(logged).await;
+        assert_eq!(tenant.dials() > 0, logged == "connected");
+    }
 }
 
 #[tokio::test]

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, broadcast, watch};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Conversation, Launch, Probe, Runtime, Traits};
+use super::{Conversation, Launch, Probe, Runtime, Traits, versions};
 use crate::config::{AgentConfig, AgentKind, Config};
 use crate::protocol::discovery::{
     AgentDescriptor, Capabilities, Change, ChangedNotification, DEFAULT_MODEL, Model, WorkflowRole,
@@ -27,6 +27,8 @@ const RETRY_AFTER: Duration = Duration::from_secs(5);
 pub struct Agent {
     pub descriptor: AgentDescriptor,
     pub traits: Traits,
+    /// See `Probe::login_variables`.
+    pub login_variables: &'static [&'static str],
     runtime: Arc<dyn Runtime>,
 }
 
@@ -173,8 +175,17 @@ impl Agents {
         all
     }
 
-    /// The agent, available or not.
+    /// The agent, available or not. One that lacks only a login is not probed again for this,
+    /// since each turn of a tenant with its own key would wait for that.
     pub async fn get(&self, id: &AgentId) -> Result<Arc<Agent>> {
+        self.find(id, |agent| {
+            agent.descriptor.available || !agent.login_variables.is_empty()
+        })
+        .await
+    }
+
+    /// Probes again first, unless the agent is `good` or the last probe is recent.
+    async fn find(&self, id: &AgentId, good: fn(&Agent) -> bool) -> Result<Arc<Agent>> {
         let find = |scan: &Scan| {
             scan.iter()
                 .find(|agent| agent.descriptor.agent_id == *id)
@@ -190,9 +201,7 @@ impl Agents {
         let mut why = "discovery.list names the agents of this device".to_owned();
         for entry in entries {
             let mut scan = entry.agents().await;
-            if !find(&scan).is_some_and(|agent| agent.descriptor.available)
-                && Entry::is_stale(&scan)
-            {
+            if !find(&scan).is_some_and(|agent| good(&agent)) && Entry::is_stale(&scan) {
                 let mut fresh = entry.scan.clone();
                 fresh.mark_unchanged();
                 entry.rescan.notify_one();
@@ -211,7 +220,7 @@ impl Agents {
     }
 
     pub async fn available(&self, id: &AgentId) -> Result<Arc<Agent>> {
-        let agent = self.get(id).await?;
+        let agent = self.find(id, |agent| agent.descriptor.available).await?;
         match &agent.descriptor.unavailable_reason {
             Some(why) => Err(Code::AgentUnavailable.because(format!("{id} is unavailable: {why}"))),
             None => Ok(agent),
@@ -273,7 +282,12 @@ async fn program_file(config: &AgentConfig) -> Option<(PathBuf, SystemTime)> {
 
 async fn probe(config: &AgentConfig, runtime: &Arc<dyn Runtime>, launcher: &Launcher) -> Scan {
     let scope = launcher.own_scope();
-    let probes = tokio::time::timeout(PROBE_DEADLINE, runtime.probe(&scope))
+    let examined = async {
+        let mut probes = runtime.probe(&scope).await;
+        versions::check(config, &scope, &mut probes).await;
+        probes
+    };
+    let probes = tokio::time::timeout(PROBE_DEADLINE, examined)
         .await
         .unwrap_or_else(|_| {
             let silent = Probe::new(
@@ -302,6 +316,7 @@ fn describe(config: &AgentConfig, runtime: &Arc<dyn Runtime>, probe: Probe) -> A
         id,
         display_name,
         unavailable,
+        login_variables,
         version,
         mut models,
         capabilities,
@@ -334,6 +349,7 @@ fn describe(config: &AgentConfig, runtime: &Arc<dyn Runtime>, probe: Probe) -> A
     Agent {
         descriptor,
         traits,
+        login_variables,
         runtime: Arc::clone(runtime),
     }
 }

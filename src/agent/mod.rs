@@ -6,6 +6,7 @@ mod discovery;
 mod driver;
 mod handle;
 mod probe;
+mod versions;
 
 use futures_util::future::BoxFuture;
 

@@ -18,6 +18,8 @@ pub struct Probe {
     pub display_name: String,
     /// Why the agent cannot be used, and what would mend that.
     pub unavailable: Option<String>,
+    /// Set when a login is all that the agent lacks. A tenant that sets one of these can use it.
+    pub login_variables: &'static [&'static str],
     pub version: Option<String>,
     /// `default` is added, and the entry's `models` replace the list.
     pub models: Vec<Model>,
@@ -37,6 +39,7 @@ impl Probe {
             id,
             display_name: display_name.into(),
             unavailable: None,
+            login_variables: &[],
             version: None,
             models: Vec::new(),
             capabilities,

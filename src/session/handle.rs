@@ -206,7 +206,11 @@ impl Session {
         params: SwitchModelParams,
         receipt: Receipt,
     ) -> Result<SwitchModelResponse> {
-        let agent = self.host().agents.available(&self.record.agent).await?;
+        let agent = self
+            .host()
+            .workspace
+            .available_agent(&self.tenant.caller(), &self.record.agent)
+            .await?;
         agent.check_model(&params.model)?;
         if !agent.descriptor.capabilities.model_switch {
             return Err(self.lacks("switch its model"));
@@ -230,7 +234,11 @@ impl Session {
         let strategy = match params.mode {
             CompressMode::Custom => Some(Strategy::of(&params)?),
             CompressMode::Native => {
-                let agent = self.host().agents.available(&self.record.agent).await?;
+                let agent = self
+                    .host()
+                    .workspace
+                    .available_agent(&self.tenant.caller(), &self.record.agent)
+                    .await?;
                 if !agent.descriptor.capabilities.native_compression {
                     return Err(self.lacks("compress natively; use the mode custom"));
                 }

@@ -114,7 +114,10 @@ impl Sessions {
             )
             .await?;
         prepare::working_directory(&place.dir, &params.agent_config).await?;
-        let agent = host.agents.available(&params.agent).await?;
+        let agent = host
+            .workspace
+            .available_agent(&tenant.caller(), &params.agent)
+            .await?;
         agent.check_model(&params.model)?;
 
         let (system, context): (Vec<_>, Vec<_>) = params

@@ -92,7 +92,10 @@ pub async fn set_up(session: &Session, request: &TurnRequest) -> Result<(Setup, 
         .workspace
         .workdir(&tenant.caller(), &record.project, record.worktree.as_ref())
         .await?;
-    let agent = host.agents.available(&record.agent).await?;
+    let agent = host
+        .workspace
+        .available_agent(&tenant.caller(), &record.agent)
+        .await?;
     let outfit = outfit::gather(host, tenant, &agent, &place, &request.skills).await?;
     let access = match policy.approvals {
         _ if request.read_only => Access::ReadOnly,

@@ -12,6 +12,7 @@ pub const SCENARIOS: &[Scenario] = scenarios![
     a_command_waits_for_its_approval: "pre_command",
     a_refused_command_is_not_run: "pre_command",
     a_refusal_can_let_the_turn_go_on: "pre_command",
+    the_reason_of_a_refusal_reaches_the_model: "pre_command",
     a_modified_command_never_runs_as_first_written: "pre_command",
     context_in_a_verdict_reaches_the_model: "pre_command",
     an_interrupt_withdraws_a_waiting_approval: "pre_command",
@@ -64,6 +65,22 @@ async fn a_refusal_can_let_the_turn_go_on(bench: &mut Bench) {
     assert_eq!(events_of(&turn, "tool_result")[0]["ok"], false);
     if dialect::takes_full_verdicts(bench.agent.cli) {
         assert!(script.last_request().mentions(&reason));
+    }
+}
+
+async fn the_reason_of_a_refusal_reaches_the_model(bench: &mut Bench) {
+    for (chat, status) in [
+        (bench.chat().await, "aborted"),
+        (bench.strict_chat().await, "completed"),
+    ] {
+        let reason = unique("reason");
+        decide(&chat.tenant, json!({"action": "abort", "reason": reason}));
+        let script = bench.script([bench.agent.shell(&chat.folder_to_remove("kept"))]);
+        assert_eq!(chat.play(&script).await.end().await["status"], status);
+        assert!(
+            bench.next_request(&chat).await.mentions(&reason),
+            "{status}"
+        );
     }
 }
 

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::ops::Deref;
 use std::path::PathBuf;
 
-use crate::real::{Cli, RealAgent, Reply, Request, Script};
+use crate::real::{Cli, RealAgent, Reply, Request, Script, Version};
 use crate::support::prelude::*;
 
 pub struct Bench {
@@ -22,8 +22,8 @@ pub struct Bench {
 }
 
 impl Bench {
-    pub async fn start(cli: Cli) -> Self {
-        let agent = RealAgent::start(cli).await;
+    pub async fn start(cli: Cli, version: Version) -> Self {
+        let agent = RealAgent::start_version(cli, version).await;
         let mut rig = Rig::new();
         agent.join(&mut rig);
         let tenant = rig.add_tenant("work").await;

@@ -6,6 +6,7 @@
 //! ```
 //!
 //! Some CLIs take long to start, so an agent is one test, and its scenarios share a daemon.
+//! The oldest supported version of each runs a few of them, or all with `SCENARIO=`.
 
 #[path = "../support/real/mod.rs"]
 pub mod real;
@@ -30,7 +31,7 @@ mod scripted_acp;
 mod skills;
 mod turns;
 
-use real::Cli;
+use real::{Cli, Version};
 use scenario::Scenario;
 
 const SHARED: &[&[Scenario]] = &[
@@ -43,16 +44,18 @@ const SHARED: &[&[Scenario]] = &[
 ];
 
 macro_rules! contracts {
-    ($($test:ident: $cli:expr, $own:expr;)*) => {$(
+    ($version:expr; $($test:ident: $cli:expr, $own:expr;)*) => {$(
         #[tokio::test]
         #[ignore = "needs the real CLI: see .ci/run"]
         async fn $test() {
-            scenario::run_all($cli, SHARED.iter().copied().flatten().chain($own).collect()).await;
+            let scenarios = SHARED.iter().copied().flatten().chain($own);
+            scenario::run_all($cli, $version, scenarios.collect()).await;
         }
     )*};
 }
 
 contracts! {
+    Version::Pinned;
     any_acp_command_keeps_the_contract: Cli::AnyAcp, acp::ANY;
     claude_code_keeps_the_contract: Cli::ClaudeCode, claude::SCENARIOS;
     codex_keeps_the_contract: Cli::Codex, codex::SCENARIOS;
@@ -60,4 +63,14 @@ contracts! {
     hermes_keeps_the_contract: Cli::Hermes, acp::HERMES;
     openclaw_keeps_the_contract: Cli::OpenClaw, openclaw::SCENARIOS;
     opencode_keeps_the_contract: Cli::OpenCode, acp::OPENCODE;
+}
+
+contracts! {
+    Version::Oldest;
+    the_oldest_claude_code_works: Cli::ClaudeCode, claude::SCENARIOS;
+    the_oldest_codex_works: Cli::Codex, codex::SCENARIOS;
+    the_oldest_gemini_works: Cli::Gemini, acp::GEMINI;
+    the_oldest_hermes_works: Cli::Hermes, acp::HERMES;
+    the_oldest_openclaw_works: Cli::OpenClaw, openclaw::SCENARIOS;
+    the_oldest_opencode_works: Cli::OpenCode, acp::OPENCODE;
 }

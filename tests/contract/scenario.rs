@@ -7,7 +7,11 @@ use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 
 use crate::bench::Bench;
-use crate::real::Cli;
+use crate::real::{Cli, Version};
+
+/// What runs on an oldest version unless `SCENARIO` says otherwise: the main job, and approvals.
+const ON_OLDEST: &str =
+    "discovery_gives,a_tool_call_is_run,a_command_waits,a_refused_command,a_lost_conversation";
 
 pub struct Scenario {
     pub name: &'static str,
@@ -34,9 +38,12 @@ macro_rules! scenarios {
     };
 }
 
-pub async fn run_all(cli: Cli, scenarios: Vec<&Scenario>) {
-    let mut bench = Bench::start(cli).await;
-    let filter = std::env::var("SCENARIO").unwrap_or_default();
+pub async fn run_all(cli: Cli, version: Version, scenarios: Vec<&Scenario>) {
+    let mut bench = Bench::start(cli, version).await;
+    let filter = std::env::var("SCENARIO").unwrap_or_else(|_| match version {
+        Version::Pinned => String::new(),
+        Version::Oldest => ON_OLDEST.into(),
+    });
     let mut failures = Vec::new();
     for capability in &bench.advertised {
         if !scenarios.iter().any(|s| s.proves == Some(capability)) {
@@ -54,7 +61,10 @@ pub async fn run_all(cli: Cli, scenarios: Vec<&Scenario>) {
         let passed = outcome.await.is_ok();
         let verdict = if passed { "ok" } else { "FAILED" };
         let seconds = started.elapsed().as_secs_f32();
-        println!("{cli:?}: {} {verdict} ({seconds:.1} s)", scenario.name);
+        println!(
+            "{version:?} {cli:?}: {} {verdict} ({seconds:.1} s)",
+            scenario.name
+        );
         if !passed {
             failures.push(scenario.name.into());
             bench.print_events();

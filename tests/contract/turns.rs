@@ -126,7 +126,9 @@ async fn an_interrupt_stops_the_text_and_the_session_goes_on(bench: &mut Bench) 
     let turn = chat.play(&script).await;
     until("the first text", || !turn.text().is_empty()).await;
     chat.call("session.interrupt", json!({})).await;
-    assert_eq!(turn.end().await["status"], "interrupted");
+    let end = turn.end().await;
+    assert_eq!(end["status"], "interrupted");
+    assert_eq!(end["text"], turn.text());
     assert!(bench.next_request(&chat).await.mentions(&fact));
 }
 

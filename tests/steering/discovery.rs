@@ -203,3 +203,35 @@ async fn methods_outside_the_policy_are_refused_but_acks_always_count() {
     session.run([]).await;
     assert_eq!(tenant.read(|record| record.deliveries), 3);
 }
+
+#[tokio::test]
+async fn an_unsupported_version_is_unavailable_with_the_cure() {
+    let mut rig = Rig::new();
+    let tenant = rig.add_tenant("work").await;
+    let cases = [
+        (
+            "old",
+            "claude-code",
+            "2.1.240 (Claude Code)",
+            "`claude update`",
+        ),
+        ("new", "opencode", "opencode v2.2.5", "opencode-ai@1"),
+    ];
+    for (id, kind, version, _) in cases {
+        let program = rig.root.join("bin").join(id);
+        let script = format!("#!/bin/sh\ntest \"$1\" = --version && echo '{version}'\n");
+        fs::write(&program, script).unwrap();
+        fs::set_permissions(&program, fs::Permissions::from_mode(0o755)).unwrap();
+        rig.configure_agent(
+            id,
+            toml::Table::try_from(json!({"kind": kind, "command": id})).unwrap(),
+        );
+    }
+    rig.start().await;
+
+    for (id, .., cure) in cases {
+        let agent = describe(&tenant, id).await;
+        assert_eq!(agent["available"], false);
+        assert!(text(&agent["unavailableReason"]).contains(cure), "{agent}");
+    }
+}

@@ -8,15 +8,18 @@ pub(super) fn register(table: &mut Table) {
         "discovery.list",
         Effect::Read,
         async |call: Call, params: ListParams| {
-            let (policy, all) = (call.tenant.policy(), call.app.host.agents.list().await);
-            let agents = all
-                .iter()
-                .map(|agent| &agent.descriptor)
-                .filter(|agent| agent.available || !params.available_only)
-                .filter(|agent| policy.check_agent(&agent.agent_id).is_ok());
-            Ok(ListResponse {
-                agents: agents.cloned().collect(),
-            })
+            let (policy, host) = (call.tenant.policy(), &call.app.host);
+            let mut agents = Vec::new();
+            for agent in host.agents.list().await {
+                agents.push(
+                    host.workspace
+                        .describe_agent(&call.tenant.caller(), &agent)
+                        .await?,
+                );
+            }
+            agents.retain(|agent| agent.available || !params.available_only);
+            agents.retain(|agent| policy.check_agent(&agent.agent_id).is_ok());
+            Ok(ListResponse { agents })
         },
     );
     table.add(
@@ -24,14 +27,19 @@ pub(super) fn register(table: &mut Table) {
         Effect::Read,
         async |call: Call, params: GetParams| {
             call.tenant.policy().check_agent(&params.agent_id)?;
-            let agent = call
-                .app
-                .host
-                .agents
-                .get(&params.agent_id)
-                .await?
-                .descriptor
-                .clone();
+            let (host, id) = (&call.app.host, &params.agent_id);
+            let agent = match host
+                .workspace
+                .available_agent(&call.tenant.caller(), id)
+                .await
+            {
+                Ok(agent) => agent,
+                Err(_) => host.agents.get(id).await?,
+            };
+            let agent = host
+                .workspace
+                .describe_agent(&call.tenant.caller(), &agent)
+                .await?;
             Ok(GetResponse { agent })
         },
     );

@@ -124,7 +124,7 @@ impl Workspace {
         let location = Location::of(self, caller, &target).await?;
         let policy = caller.policy();
         source::check_allowed(&policy, &params.source)?;
-        self.agents.available(&target.agent).await?;
+        self.available_agent(caller, &target.agent).await?;
         let Fetched {
             package,
             hash,

@@ -31,6 +31,13 @@ pub enum Cli {
     OpenClaw,
 }
 
+/// Which of the versions that `.ci/install` installs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Version {
+    Pinned,
+    Oldest,
+}
+
 /// One CLI with a scratch home, a dummy key and a model server of its own.
 pub struct RealAgent {
     pub cli: Cli,
@@ -39,10 +46,16 @@ pub struct RealAgent {
     /// Only for OpenClaw, whose agents live in a process that the daemon does not own.
     pub gateway: Option<Gateway>,
     home: TempDir,
+    /// The directory of the CLI's program.
+    bin: PathBuf,
 }
 
 impl RealAgent {
     pub async fn start(cli: Cli) -> Self {
+        Self::start_version(cli, Version::Pinned).await
+    }
+
+    pub async fn start_version(cli: Cli, version: Version) -> Self {
         assert_only_loopback();
         // Codex declines to work from a home under /tmp.
         let home = TempDir::with_prefix_in("home-", env!("CARGO_TARGET_TMPDIR")).unwrap();
@@ -62,7 +75,16 @@ impl RealAgent {
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, content).unwrap();
         }
+        let bin = tools().join(match version {
+            Version::Pinned => "bin".into(),
+            Version::Oldest => format!("{}-oldest/bin", setup.program),
+        });
+        assert!(
+            bin.join(setup.program).exists(),
+            "{cli:?} is missing: run .ci/install"
+        );
         let mut agent = Self {
+            bin,
             cli,
             model,
             setup,
@@ -90,7 +112,11 @@ impl RealAgent {
             ("HOME".into(), self.home().display().to_string()),
             (
                 "PATH".into(),
-                format!("{}:/usr/bin:/bin", tools().join("bin").display()),
+                format!(
+                    "{}:{}:/usr/bin:/bin",
+                    self.bin.display(),
+                    tools().join("bin").display()
+                ),
             ),
         ]);
         let own = self.setup.env.iter();
@@ -101,7 +127,7 @@ impl RealAgent {
     /// The `[[agents]]` entry for the daemon's config.
     pub fn config(&self) -> Value {
         let mut entry = self.setup.entry.clone();
-        entry["command"] = json!(program(self.setup.program));
+        entry["command"] = json!(self.bin.join(self.setup.program));
         entry["env"] = json!(self.env());
         entry
     }

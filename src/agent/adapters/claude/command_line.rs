@@ -17,7 +17,7 @@ pub const STREAM_JSON: [&str; 6] = [
 ];
 
 /// Plan mode does not stop writes, so a read-only turn gets only these.
-const READ_ONLY_TOOLS: [&str; 3] = ["Read", "Grep", "Glob"];
+pub const READ_ONLY_TOOLS: [&str; 3] = ["Read", "Grep", "Glob"];
 const EFFORTS: [&str; 5] = ["low", "medium", "high", "xhigh", "max"];
 const MCP_PREFIX: &str = "mcp__";
 
@@ -36,10 +36,11 @@ pub fn for_session(program: Spec, launch: &Launch, native_id: &str) -> Spec {
     if launch.model != DEFAULT_MODEL {
         program = program.args(["--model", &launch.model]);
     }
+    let mut settings = json!({"useAutoModeDuringPlan": false});
     if launch.access == Access::AskAll {
-        let settings = json!({"permissions": {"ask": ["*"]}});
-        program = program.args(["--settings", &settings.to_string()]);
+        settings["permissions"] = json!({"ask": ["*"]});
     }
+    program = program.args(["--settings", &settings.to_string()]);
     if let Tools(Some(tools)) = Tools::of(launch) {
         // `--allowedTools` would skip approval, and so widen the policy. `--tools` only narrows.
         program = program.args([format!("--tools={}", tools.join(","))]);

@@ -18,6 +18,12 @@ use crate::protocol::discovery::{Capabilities, Model};
 use crate::protocol::hook::HookType;
 use crate::sys::process::{Line, Scope, Spec};
 
+const LOGIN_VARIABLES: [&str; 3] = [
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "CLAUDE_CODE_OAUTH_TOKEN",
+];
+
 pub struct Claude {
     config: AgentConfig,
 }
@@ -51,6 +57,7 @@ impl Claude {
         found.models = models.map_err(|error| error.to_string())?;
         match serde_json::from_slice(&auth?.stdout) {
             Ok(AuthStatus { logged_in: false }) => {
+                found.login_variables = &LOGIN_VARIABLES;
                 Err("not logged in: run `claude auth login`, or set ANTHROPIC_API_KEY".into())
             }
             _ => Ok(()),
@@ -117,6 +124,7 @@ impl Runtime for Claude {
             let traits = Traits {
                 system_prompt: true,
                 reloads_skills: true,
+                passes_refusal_reason: true,
                 switch_warning: Some(
                     "the prompt cache does not carry over, so the next turn reads the whole history again",
                 ),

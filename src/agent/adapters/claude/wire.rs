@@ -7,7 +7,12 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::agent::{AskId, Decision, Effect, InputId, Question, ToolRequest};
+use crate::protocol::fit;
 use crate::protocol::stream::Usage;
+
+const MAX_REASON_BYTES: usize = 2000;
+/// The CLI refuses a call whose hook is not answered in time, and a daemon may be away for long.
+const HOOK_TIMEOUT_SECS: u32 = 7 * 24 * 3600;
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -37,7 +42,7 @@ pub struct Message<'a> {
 
     pub event: Option<StreamEvent>,
     pub api_message_id: Option<String>,
-    pub abandoned_blocks: Option<serde::de::IgnoredAny>,
+    pub abandoned_blocks: Option<AbandonedBlocks>,
 
     pub message: Option<Content>,
     pub is_api_error_message: Option<bool>,
@@ -59,17 +64,31 @@ pub struct Message<'a> {
     pub compact_metadata: Value,
     pub error_status: Option<u16>,
     pub attempt: Option<u32>,
+    pub retry_delay_ms: Option<f64>,
+    /// Set when a hook has blocked an input.
+    pub prevent_continuation: Option<bool>,
+    pub prompt_submit_outcome: Value,
+    pub content: Value,
 
     pub is_error: Option<bool>,
     pub terminal_reason: Option<String>,
     pub startup_failure_reason: Option<String>,
     pub result: Option<String>,
+    pub num_turns: Option<u64>,
     pub errors: Value,
     pub user_message_uuids: Option<Vec<InputId>>,
     pub usage: Option<TokenCounts>,
 }
 
 impl Message<'_> {
+    /// `content` repeats the whole prompt, so the bare reason is preferred.
+    pub fn why_blocked(&self) -> String {
+        let reason = self.prompt_submit_outcome["reason"].as_str();
+        let reason = reason.or(self.content.as_str()).unwrap_or_default();
+        let reason = fit::prefix(reason.trim(), MAX_REASON_BYTES);
+        format!("a UserPromptSubmit hook in Claude Code's settings blocked the input: {reason}")
+    }
+
     /// The cause of a failed `result`.
     pub fn failure(&self) -> String {
         let errors = self.errors.as_array().into_iter().flatten();
@@ -91,7 +110,23 @@ impl Message<'_> {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct StreamEvent {
+    pub index: Option<u64>,
     pub delta: Delta,
+    /// Set on `message_start`.
+    pub message: Option<MessageStart>,
+    /// The message's counts so far.
+    pub usage: Option<TokenCounts>,
+}
+
+#[derive(Deserialize)]
+pub struct MessageStart {
+    pub usage: Option<TokenCounts>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct AbandonedBlocks {
+    pub from_block_index: u64,
 }
 
 #[derive(Default, Deserialize)]
@@ -142,7 +177,7 @@ pub fn blocks(content: Value) -> impl Iterator<Item = Block> {
         .filter_map(|block| serde_json::from_value(block).ok())
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Copy, Default, Deserialize)]
 #[serde(default)]
 pub struct TokenCounts {
     input_tokens: Option<u64>,
@@ -151,8 +186,8 @@ pub struct TokenCounts {
     output_tokens: Option<u64>,
 }
 
-impl From<&TokenCounts> for Usage {
-    fn from(counts: &TokenCounts) -> Self {
+impl From<TokenCounts> for Usage {
+    fn from(counts: TokenCounts) -> Self {
         let input = [
             counts.input_tokens,
             counts.cache_read_input_tokens,
@@ -217,6 +252,12 @@ pub struct ControlResponse {
     pub request_id: String,
     pub response: Value,
     pub error: Option<String>,
+}
+
+/// The handshake of a session, which has each tool call shown to us before it runs.
+pub fn initialize(instructions: &str) -> Value {
+    let hook = json!({"hookCallbackIds": ["phonond"], "timeout": HOOK_TIMEOUT_SECS});
+    json!({"subtype": "initialize", "appendSystemPrompt": instructions, "hooks": {"PreToolUse": [hook]}})
 }
 
 pub fn control(id: &str, request: &Value) -> String {

@@ -126,7 +126,10 @@ fn answer<F: Format>(reply: Reply, model: &str, streaming: bool) -> Response {
     if !streaming {
         return Json(F::whole(&reply.text, model)).into_response();
     }
-    let (before, after) = F::events(&reply, model);
+    let (mut before, mut after) = F::events(&reply, model);
+    if reply.is_delayed {
+        after.splice(..0, before.drain(..));
+    }
     let rest = stream::once(async move {
         if let Some(gate) = reply.gate {
             gate.opened().await;

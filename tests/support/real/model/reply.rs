@@ -9,6 +9,7 @@ pub struct Reply {
     pub(super) text: String,
     pub(super) call: Option<(String, Value)>,
     pub(super) gate: Option<Gate>,
+    pub(super) is_delayed: bool,
     pub(super) status: Option<StatusCode>,
     pub(super) retry_after: Option<u32>,
 }
@@ -56,6 +57,12 @@ impl Reply {
     pub fn held_by(mut self, gate: &Gate) -> Self {
         self.gate = Some(gate.clone());
         self
+    }
+
+    /// Sends nothing until the gate opens.
+    pub fn delayed_by(mut self, gate: &Gate) -> Self {
+        self.is_delayed = true;
+        self.held_by(gate)
     }
 
     pub(super) fn words(&self) -> impl Iterator<Item = &str> {

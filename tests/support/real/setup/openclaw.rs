@@ -10,7 +10,6 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::{Value, json};
 use tokio::net::TcpStream;
 
-use super::super::program;
 use super::{DUMMY_KEY, Reply, Setup};
 
 const TOKEN: &str = "dummy-token";
@@ -76,7 +75,7 @@ impl Gateway {
         let port = serde_json::from_value(config["gateway"]["port"].clone()).unwrap();
         let log_path = home.join("gateway.out");
         let log = File::create(&log_path).unwrap();
-        let child = Command::new(program("openclaw"))
+        let child = Command::new("openclaw")
             .arg("gateway")
             .env_clear()
             .envs(env)

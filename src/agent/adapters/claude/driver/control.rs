@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::{ClaudeDriver, Out};
+use crate::agent::adapters::claude::command_line::READ_ONLY_TOOLS;
 use crate::agent::adapters::claude::wire::{self, ControlResponse, Message};
 use crate::agent::{AgentError, AskId, Decision, Event, InputId, Prompt, TurnOutcome};
 use crate::protocol::discovery::DEFAULT_MODEL;
@@ -17,6 +18,24 @@ pub(super) enum Purpose {
     ReloadSkills(InputId),
     ContextUse,
     Interrupt,
+}
+
+/// The answer to the `PreToolUse` hook. The model can leave the manual mode by itself, by
+/// `EnterPlanMode` or through a sub-agent that has a mode of its own. The CLI would then decide
+/// in the approver's place, so there each call is made to ask.
+fn hook_opinion(call: &Value) -> Value {
+    let only_reads = READ_ONLY_TOOLS
+        .iter()
+        .any(|tool| call["tool_name"] == *tool);
+    match call["permission_mode"].as_str() {
+        None | Some("default" | "manual") => json!({}),
+        // `useAutoModeDuringPlan` is off, so a read outside the project asks as usual.
+        Some("plan") if only_reads => json!({}),
+        Some(_) => {
+            let ask = json!({"hookEventName": "PreToolUse", "permissionDecision": "ask"});
+            json!({"hookSpecificOutput": ask})
+        }
+    }
 }
 
 impl ClaudeDriver {
@@ -126,7 +145,9 @@ impl ClaudeDriver {
         let Some((ask, request)) = message.request_id.map(AskId::from).zip(message.request) else {
             return;
         };
-        if request.subtype != "can_use_tool" {
+        if request.subtype == "hook_callback" {
+            out.write(wire::control_reply(&ask, Ok(hook_opinion(&request.input))));
+        } else if request.subtype != "can_use_tool" {
             let refusal = wire::control_reply(&ask, Err("phonond does not support this request"));
             out.write(refusal);
         } else if self.tools.exclude(&request.tool_name) {

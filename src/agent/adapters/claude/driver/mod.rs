@@ -2,6 +2,7 @@
 
 mod control;
 mod output;
+mod provider;
 #[cfg(test)]
 mod tests;
 mod turns;
@@ -9,7 +10,7 @@ mod turns;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::background::Background;
 use super::command_line::Tools;
@@ -22,6 +23,7 @@ use crate::sys::process::{Exit, Spec};
 use crate::sys::rpc::well_formed;
 use control::Purpose;
 use output::Streamed;
+use provider::Timer;
 use turns::{Input, Turn};
 
 /// The one sign of a lost conversation that all versions give, in a result or on stderr.
@@ -52,6 +54,8 @@ pub struct ClaudeDriver {
     preparing: Option<Prompt>,
     /// The input of each `AskUserQuestion` call that waits for its answers.
     questions: BTreeMap<AskId, Value>,
+    /// A request to the model is unanswered, and the tenant has not been told.
+    awaits_provider: bool,
     streamed: Streamed,
     background: Background,
 }
@@ -72,7 +76,7 @@ impl ClaudeDriver {
             ..Self::default()
         };
         let mut out = Out::default();
-        let hello = json!({"subtype": "initialize", "appendSystemPrompt": launch.instructions});
+        let hello = wire::initialize(&launch.instructions);
         driver.request(Purpose::Initialize, &hello, &mut out);
         (driver, out)
     }
@@ -88,6 +92,9 @@ impl ClaudeDriver {
     }
 
     fn follow(&mut self, message: Message<'_>, out: &mut Out) -> Result<(), AgentError> {
+        if matches!(message.kind, Kind::StreamEvent | Kind::Assistant) {
+            self.awaits_provider = false;
+        }
         match message.kind {
             Kind::StreamEvent => self.stream_event(message, out),
             Kind::Assistant | Kind::User => self.whole_message(message, out),
@@ -120,7 +127,7 @@ impl ClaudeDriver {
 }
 
 impl Driver for ClaudeDriver {
-    type Side = ();
+    type Side = Timer;
 
     fn command(&mut self, command: Command, out: &mut Out) {
         match command {
@@ -157,8 +164,19 @@ impl Driver for ClaudeDriver {
         Ok(())
     }
 
-    async fn open_side(&self) -> Result<(), AgentError> {
+    fn side_message(&mut self, (): (), out: &mut Out) -> Result<(), AgentError> {
+        self.report_silence(out);
         Ok(())
+    }
+
+    async fn open_side(&self) -> Result<Timer, AgentError> {
+        Ok(Timer::default())
+    }
+
+    fn reattached(&mut self, out: &mut Out) {
+        if self.awaits_provider {
+            self.await_provider(out);
+        }
     }
 
     fn exited(&mut self, exit: Exit) -> AgentError {

@@ -8,24 +8,34 @@ use crate::agent::adapters::claude::wire::{self, Block, Kind, Message};
 
 /// The ids of the messages that last had deltas. Those come again as a whole.
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(super) struct Streamed {
     text: Option<String>,
+    /// The index of the first block with text in that message.
+    text_block: u64,
     thinking: Option<String>,
 }
 
 impl ClaudeDriver {
     pub(super) fn stream_event(&mut self, message: Message<'_>, out: &mut Out) {
-        if !self.is_replying() || message.parent_tool_use_id.is_some() {
+        let (Some(Turn::Reply(reply)), None) = (&mut self.turn, message.parent_tool_use_id) else {
             return;
-        }
+        };
         let id = Some(message.api_message_id.unwrap_or_default());
-        let delta = message.event.unwrap_or_default().delta;
-        if message.abandoned_blocks.is_some() && self.streamed.text == id {
+        let event = message.event.unwrap_or_default();
+        reply.count(&event);
+        let delta = event.delta;
+        // An interrupt abandons only the blocks after the text.
+        let voids_text = message
+            .abandoned_blocks
+            .is_some_and(|blocks| blocks.from_block_index <= self.streamed.text_block);
+        if voids_text && self.streamed.text == id {
             self.streamed.text = None;
             out.emit(Event::Retract);
         } else if let Some(text) = delta.text {
             if self.streamed.text != id {
-                self.streamed.text = id;
+                (self.streamed.text, self.streamed.text_block) =
+                    (id, event.index.unwrap_or_default());
                 out.emit(Event::MessageStart);
             }
             out.emit(Event::Text(text));
@@ -41,7 +51,7 @@ impl ClaudeDriver {
         let wire::Content { id, content } = message.message.unwrap_or_default();
         let id = Some(id.unwrap_or_default());
         match &mut self.turn {
-            Some(Turn::Reply { .. }) => {}
+            Some(Turn::Reply(_)) => {}
             // The first message after the boundary is the summary.
             Some(Turn::Compaction {
                 result: Some(result),

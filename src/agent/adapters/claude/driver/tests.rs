@@ -1,5 +1,6 @@
 use proptest::prelude::*;
 use proptest::sample::select;
+use serde_json::json;
 
 use super::*;
 use crate::agent::Decision;
@@ -8,6 +9,7 @@ use crate::agent::Decision;
 enum Step {
     Command(Command),
     Line(String),
+    Timer,
 }
 
 /// Few enough that commands, requests and lines often name the same thing.
@@ -58,6 +60,7 @@ fn message() -> impl Strategy<Value = Value> {
             json!({"type": "command_lifecycle", "command_uuid": id, "state": "cancelled"}),
             json!({"type": "command_lifecycle", "state": "started", "wakeup_source": "cron"}),
             json!({"type": "system", "subtype": "init"}),
+            json!({"type": "system", "subtype": "status", "status": "requesting"}),
             json!({"type": "system", "subtype": "task_started", "task_id": id}),
             json!({"type": "system", "subtype": "task_notification", "task_id": id}),
             json!({"type": "system", "subtype": "compact_boundary", "compact_metadata": {"pre_tokens": 9}}),
@@ -112,6 +115,7 @@ fn step() -> impl Strategy<Value = Step> {
         3 => command().prop_map(Step::Command),
         8 => message().prop_map(|message| Step::Line(message.to_string())),
         4 => damaged_message().prop_map(|message| Step::Line(message.to_string())),
+        1 => Just(Step::Timer),
         1 => any::<String>().prop_map(Step::Line),
     ]
 }
@@ -124,6 +128,7 @@ fn take(driver: &mut ClaudeDriver, step: Step) -> String {
             driver.command(command, &mut out);
             None
         }
+        Step::Timer => driver.side_message((), &mut out).err(),
         Step::Line(line) => driver.line(&line, &mut out).err(),
     };
     format!(

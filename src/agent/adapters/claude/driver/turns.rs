@@ -3,13 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::{ClaudeDriver, Out};
-use crate::agent::adapters::claude::wire::Message;
+use crate::agent::adapters::claude::wire::{Message, StreamEvent};
 use crate::agent::{Event, InputId, TurnOutcome};
 use crate::protocol::session::Compaction;
 use crate::protocol::stream::{Source, Usage};
-
-/// The CLI would retry a bad key for three minutes. Its first retry may refresh a login.
-const MAX_REJECTED_ATTEMPTS: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Input {
@@ -26,21 +23,78 @@ impl Input {
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Turn {
-    Reply {
-        /// None for a turn that the CLI began by itself.
-        prompt: Option<InputId>,
-        /// Why it is being given up, ahead of the CLI's own retries.
-        failure: Option<String>,
-    },
+    Reply(Reply),
     Compaction {
         input: InputId,
         result: Option<Compaction>,
     },
 }
 
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Reply {
+    /// None for a turn that the CLI began by itself.
+    prompt: Option<InputId>,
+    /// Why it is being given up, ahead of the CLI's own retries.
+    pub failure: Option<String>,
+    /// What a hook of the owner's said when it blocked an input.
+    blocked: Option<String>,
+    /// The tokens of the requests before the last one.
+    earlier_usage: Usage,
+    /// The tokens of the last request, as far as its stream has told them.
+    last_usage: Usage,
+}
+
+impl Reply {
+    pub fn count(&mut self, event: &StreamEvent) {
+        if let Some(message) = &event.message {
+            self.earlier_usage = self.streamed_usage();
+            self.last_usage = message.usage.unwrap_or_default().into();
+        } else if let Some(usage) = event.usage {
+            self.last_usage = combine(self.last_usage, usage.into(), u64::max);
+        }
+    }
+
+    fn streamed_usage(&self) -> Usage {
+        combine(self.earlier_usage, self.last_usage, u64::saturating_add)
+    }
+
+    fn end(self, result: &Message<'_>, out: &mut Out) {
+        let streamed = self.streamed_usage();
+        let outcome = match (
+            self.failure,
+            result.terminal_reason.as_deref(),
+            &self.blocked,
+        ) {
+            (Some(why), ..) => TurnOutcome::Failed(why),
+            (_, Some("aborted_streaming" | "aborted_tools"), _) => TurnOutcome::Interrupted,
+            (.., Some(why)) if result.num_turns == Some(0) => TurnOutcome::Failed(why.clone()),
+            _ if result.is_error == Some(true) => TurnOutcome::Failed(result.failure()),
+            _ => TurnOutcome::Completed,
+        };
+        // The model ran, so the blocked input was one that had joined the turn.
+        if let Some(why) = self.blocked.filter(|_| result.num_turns != Some(0)) {
+            out.emit(Event::Notice(why));
+        }
+        let mut usage = result.usage.map(Usage::from);
+        if outcome == TurnOutcome::Interrupted {
+            // The result leaves out the request that was cut short.
+            usage = Some(combine(streamed, usage.unwrap_or_default(), u64::max));
+        }
+        out.emit(Event::TurnEnded { outcome, usage });
+    }
+}
+
+fn combine(a: Usage, b: Usage, by: fn(u64, u64) -> u64) -> Usage {
+    Usage {
+        input_tokens: by(a.input_tokens, b.input_tokens),
+        output_tokens: by(a.output_tokens, b.output_tokens),
+    }
+}
+
 impl ClaudeDriver {
     pub(super) fn is_replying(&self) -> bool {
-        matches!(self.turn, Some(Turn::Reply { .. }))
+        matches!(self.turn, Some(Turn::Reply(_)))
     }
 
     /// Whether a turn is running, or has been sent and is about to.
@@ -95,10 +149,10 @@ impl ClaudeDriver {
         match input {
             Input::Text(id) if self.is_replying() => out.emit(Event::Joined(id)),
             Input::Text(id) => {
-                self.turn = Some(Turn::Reply {
+                self.turn = Some(Turn::Reply(Reply {
                     prompt: Some(id.clone()),
-                    failure: None,
-                });
+                    ..Reply::default()
+                }));
                 out.emit(Event::Taken(id));
             }
             Input::Compact(input) => {
@@ -110,10 +164,7 @@ impl ClaudeDriver {
 
     fn start_unsolicited(&mut self, source: Source, out: &mut Out) {
         if self.turn.is_none() {
-            self.turn = Some(Turn::Reply {
-                prompt: None,
-                failure: None,
-            });
+            self.turn = Some(Turn::Reply(Reply::default()));
             out.emit(Event::Unsolicited(source));
         }
     }
@@ -126,7 +177,15 @@ impl ClaudeDriver {
                 self.start_unsolicited(Source::Background, out);
                 self.background.model_asked();
             }
-            "status" if message.status == "requesting" => self.background.model_asked(),
+            "status" if message.status == "requesting" => {
+                self.background.model_asked();
+                self.await_provider(out);
+            }
+            "informational" if message.prevent_continuation == Some(true) => {
+                if let Some(Turn::Reply(reply)) = &mut self.turn {
+                    reply.blocked = Some(message.why_blocked());
+                }
+            }
             "task_started" => self.background.task_started(task.into()),
             "task_notification" => self
                 .background
@@ -142,25 +201,8 @@ impl ClaudeDriver {
                     _ => out.emit(Event::Compacted(Ok(compaction))),
                 }
             }
-            "api_retry" if message.parent_tool_use_id.is_none() => self.retry(&message, out),
+            "api_retry" => self.retry(&message, out),
             _ => out.emit(Event::Progress),
-        }
-    }
-
-    fn retry(&mut self, message: &Message<'_>, out: &mut Out) {
-        let Some(Turn::Reply { failure, .. }) = &mut self.turn else {
-            return;
-        };
-        match (message.error_status, message.attempt) {
-            (Some(401), Some(MAX_REJECTED_ATTEMPTS..)) if failure.is_none() => {
-                let why = "the provider rejected Claude Code's login or API key (HTTP 401)";
-                *failure = Some(why.into());
-                self.interrupt(out);
-            }
-            (Some(status), Some(1)) if status != 401 => out.emit(Event::Notice(format!(
-                "Claude Code is retrying its model request after HTTP {status}"
-            ))),
-            _ => {}
         }
     }
 
@@ -178,27 +220,19 @@ impl ClaudeDriver {
             self.start_input(input, out);
         }
         let ended = self.turn.take_if(|turn| match turn {
-            Turn::Reply { prompt, .. } => prompt.as_ref().is_none_or(answers),
+            Turn::Reply(reply) => reply.prompt.as_ref().is_none_or(answers),
             Turn::Compaction { input, .. } => answers(input),
         });
         match ended {
             None => return,
-            Some(Turn::Reply { failure, .. }) => {
-                let outcome = match (failure, message.terminal_reason.as_deref()) {
-                    (Some(why), _) => TurnOutcome::Failed(why),
-                    (_, Some("aborted_streaming" | "aborted_tools")) => TurnOutcome::Interrupted,
-                    _ if message.is_error == Some(true) => TurnOutcome::Failed(message.failure()),
-                    _ => TurnOutcome::Completed,
-                };
-                let usage = message.usage.as_ref().map(Usage::from);
-                out.emit(Event::TurnEnded { outcome, usage });
-            }
+            Some(Turn::Reply(reply)) => reply.end(message, out),
             Some(Turn::Compaction { result, .. }) => {
                 let said = message.result.clone().filter(|text| !text.is_empty());
                 let why_not = said.unwrap_or_else(|| "there is nothing to compact".into());
                 out.emit(Event::Compacted(result.ok_or(why_not)));
             }
         }
+        self.awaits_provider = false;
         self.measure_context(out);
     }
 }

@@ -17,6 +17,7 @@ pub const SCENARIOS: &[Scenario] = scenarios![
     a_command_that_outlives_its_turn_survives_a_later_interrupt,
     the_owners_config_is_left_alone,
     one_approval_is_one_run,
+    no_shell_stays_open_for_input_that_nobody_approves,
     the_model_hears_why_a_call_was_refused,
     a_retry_gives_a_system_message,
 ];
@@ -144,6 +145,15 @@ async fn one_approval_is_one_run(bench: &mut Bench) {
     let runs = fs::read_to_string(chat.directory.join("n")).unwrap();
     assert_eq!((runs.lines().count(), chat.hooks().len()), (3, 3));
     assert!(chat.has(".git/x"));
+}
+
+async fn no_shell_stays_open_for_input_that_nobody_approves(bench: &mut Bench) {
+    let chat = bench.chat().await;
+    let shell = json!({"cmd": "touch opened; sh", "tty": true, "yield_time_ms": 250});
+    let script = bench.script([Reply::call("exec_command", shell), Reply::say("Oh.")]);
+    completed(&chat.play(&script).await).await;
+    assert!(script.last_request().mentions("TTY execution is disabled"));
+    assert!(!chat.has("opened"));
 }
 
 async fn the_model_hears_why_a_call_was_refused(bench: &mut Bench) {

@@ -1,6 +1,8 @@
 //! One module for each agent runtime.
 
 mod acp;
+#[cfg(test)]
+mod arbitrary;
 mod claude;
 mod codex;
 mod command;

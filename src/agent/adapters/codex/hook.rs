@@ -20,6 +20,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::oneshot;
 use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::agent::AskId;
 use crate::agent::driver::Side;
@@ -68,6 +69,14 @@ pub enum Message {
     Call(Call),
     /// This relay has ended, with its verdict or because Codex stopped waiting.
     Closed(AskId),
+    TimerExpired,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Request {
+    Verdict(AskId, Verdict),
+    /// A driver has no clock of its own. This replaces any earlier timer.
+    SetTimer(Duration),
 }
 
 /// Adds the hook's flag beside the owner's own, ahead of the subcommand, so that both count.
@@ -84,6 +93,7 @@ pub struct Listener {
     socket: UnixListener,
     connections: JoinSet<Option<Step>>,
     relays: HashMap<AskId, Option<oneshot::Sender<Verdict>>>,
+    timer: Option<Instant>,
 }
 
 enum Step {
@@ -97,13 +107,14 @@ impl Listener {
     pub(super) async fn bind(directory: PathBuf, expected: Vec<AskId>) -> io::Result<Self> {
         let socket = tokio::task::spawn_blocking(move || bind(&directory)).await??;
         let grace = |relay| async {
-            tokio::time::sleep(RECONNECT_GRACE).await;
+            sleep(RECONNECT_GRACE).await;
             Some(Step::GraceEnded(relay))
         };
         Ok(Self {
             socket,
             connections: expected.into_iter().map(grace).collect(),
             relays: HashMap::new(),
+            timer: None,
         })
     }
 }
@@ -126,7 +137,7 @@ fn bind(directory: &Path) -> io::Result<UnixListener> {
 
 impl Side for Listener {
     type Message = Message;
-    type Request = (AskId, Verdict);
+    type Request = Request;
 
     async fn next(&mut self) -> Message {
         loop {
@@ -134,11 +145,15 @@ impl Side for Listener {
                 accepted = self.socket.accept() => {
                     match accepted {
                         Ok((stream, _)) => drop(self.connections.spawn(read_call(stream))),
-                        Err(_) => tokio::time::sleep(RETRY_INTERVAL).await,
+                        Err(_) => sleep(RETRY_INTERVAL).await,
                     }
                     continue;
                 }
                 Some(step) = self.connections.join_next() => step.ok().flatten(),
+                () = sleep_until(self.timer.unwrap_or_else(Instant::now)), if self.timer.is_some() => {
+                    self.timer = None;
+                    return Message::TimerExpired;
+                }
             };
             match step {
                 Some(Step::Called(call, stream)) => {
@@ -158,10 +173,15 @@ impl Side for Listener {
         }
     }
 
-    /// A relay that is not connected repeats its call, and the driver then repeats the verdict.
-    fn send(&mut self, (relay, verdict): Self::Request) {
-        if let Some(decide) = self.relays.get_mut(&relay).and_then(Option::take) {
-            let _ = decide.send(verdict);
+    fn send(&mut self, request: Request) {
+        match request {
+            Request::SetTimer(delay) => self.timer = Some(Instant::now() + delay),
+            // A relay that is not connected repeats its call, and the driver then its verdict.
+            Request::Verdict(relay, verdict) => {
+                if let Some(decide) = self.relays.get_mut(&relay).and_then(Option::take) {
+                    let _ = decide.send(verdict);
+                }
+            }
         }
     }
 }
@@ -234,5 +254,32 @@ fn await_verdict(socket: &Path) -> io::Result<Verdict> {
             Err(_) if unix::process::parent_id() == parent => std::thread::sleep(RETRY_INTERVAL),
             outcome => return outcome,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn the_socket_is_bound_again_however_deep_its_directory() {
+        let root = tempfile::tempdir_in("/tmp").unwrap();
+        let (deep, short) = (root.path().join("d".repeat(200)), root.path().join("s"));
+        fs::create_dir(&deep).unwrap();
+        unix::fs::symlink(&deep, &short).unwrap();
+        drop(Listener::bind(deep.clone(), Vec::new()).await.unwrap());
+        let mut listener = Listener::bind(deep, Vec::new()).await.unwrap();
+
+        let mut relay = UnixStream::connect(short.join(SOCKET_NAME)).await.unwrap();
+        let call = json!({"relay": "r", "tool_use_id": "c", "tool_name": "Bash", "tool_input": {}});
+        relay
+            .write_all(format!("{call}\n").as_bytes())
+            .await
+            .unwrap();
+        assert!(matches!(listener.next().await, Message::Call(call) if &*call.relay == "r"));
+        listener.send(Request::Verdict("r".into(), Verdict::Pass));
+        let verdict = BufReader::new(relay).lines().next_line().await.unwrap();
+        assert_eq!(verdict.unwrap(), r#""Pass""#);
+        assert!(matches!(listener.next().await, Message::Closed(relay) if &*relay == "r"));
     }
 }

@@ -25,7 +25,7 @@ impl Codex {
         Self { config }
     }
 
-    async fn examine(&self, scope: &Scope, found: &mut Probe) -> Result<(), String> {
+    async fn fill_probe(&self, scope: &Scope, found: &mut Probe) -> Result<(), String> {
         let program = crate::agent::program(&self.config);
         found.version = Some(probe::version(scope, program.clone()).await?);
         let asked = async {
@@ -72,7 +72,7 @@ impl Runtime for Codex {
                 ..Traits::default()
             };
             let mut found = Probe::new(self.config.id(), "Codex", capabilities, traits);
-            found.unavailable = self.examine(scope, &mut found).await.err();
+            found.unavailable = self.fill_probe(scope, &mut found).await.err();
             vec![found]
         })
     }

@@ -173,6 +173,8 @@ impl Server {
             // Steering then waits for the reply to finish, instead of cutting it off.
             "features.instant_interrupt": false,
             "features.default_mode_request_user_input": true,
+            // Input to a command's terminal raises no approval, so one approved shell would run anything.
+            "features.unified_exec_tty": false,
         });
         // The provider runs a search, so no hook could refuse it.
         if thread.forbids(item::WEB_SEARCH) {

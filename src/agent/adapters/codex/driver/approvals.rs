@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::{CodexDriver, Out, Pending, text};
-use crate::agent::adapters::codex::hook::{Call, Verdict};
+use crate::agent::adapters::codex::hook::{Call, Request, Verdict};
 use crate::agent::adapters::codex::item::{self, PATCH, SHELL};
 use crate::agent::{Access, AskId, Decision, Effect, Event, Question, ToolRequest};
 use crate::sys::rpc::{self, RpcError};
@@ -53,6 +53,10 @@ struct HookCall {
 }
 
 impl Approvals {
+    pub fn is_waiting(&self) -> bool {
+        !self.waiting.is_empty()
+    }
+
     pub fn relays(&self) -> Vec<AskId> {
         let asking = self
             .waiting
@@ -130,7 +134,7 @@ impl Approvals {
             }
         }
         self.verdicts.insert(relay.clone(), verdict.clone());
-        out.request((relay, verdict));
+        out.request(Request::Verdict(relay, verdict));
     }
 }
 
@@ -138,7 +142,7 @@ impl CodexDriver {
     pub(super) fn hook_call(&mut self, call: Call, out: &mut Out) {
         let (relay, id, tool) = (call.relay, call.tool_use_id, call.tool_name);
         if let Some(verdict) = self.approvals.verdicts.get(&relay) {
-            return out.request((relay, verdict.clone()));
+            return out.request(Request::Verdict(relay, verdict.clone()));
         }
         if self.approvals.waiting.contains_key(&relay) {
             return;
@@ -164,7 +168,7 @@ impl CodexDriver {
                 .insert(relay.clone(), Waiting::Hook(call));
             out.emit(Event::Ask(relay, Box::new(request)));
         } else {
-            out.request((relay, Verdict::Pass));
+            out.request(Request::Verdict(relay, Verdict::Pass));
         }
     }
 

@@ -2,9 +2,12 @@
 
 mod approvals;
 mod notifications;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -18,6 +21,9 @@ use crate::protocol::stream::Usage;
 use crate::sys::rpc::{self, stdio::Incoming};
 use approvals::Approvals;
 use notifications::Tokens;
+
+/// Codex says nothing while it waits out the `Retry-After` of a 5xx, so silence is reported too.
+const LONG_SILENCE: Duration = Duration::from_secs(30);
 
 type Out = Effects<CodexDriver>;
 
@@ -59,8 +65,10 @@ struct Turn {
     streamed: BTreeSet<String>,
     /// A message has begun and not completed.
     mid_message: bool,
-    /// The tenant has been told that the current model request is being retried.
-    reported_retry: bool,
+    /// The tenant has been told that the current model request is held up.
+    reported_wait: bool,
+    /// Codex has sent nothing since the timer was set.
+    is_silent: bool,
     /// The reason of a refusal that the model may not have seen yet.
     refusal: Option<String>,
     usage: Option<Usage>,
@@ -135,8 +143,13 @@ impl Driver for CodexDriver {
         match message {
             hook::Message::Call(call) => self.hook_call(call, out),
             hook::Message::Closed(relay) => self.approvals.close(relay, out),
+            hook::Message::TimerExpired => self.check_silence(out),
         }
         Ok(())
+    }
+
+    fn reattached(&mut self, out: &mut Out) {
+        out.request(hook::Request::SetTimer(LONG_SILENCE));
     }
 
     async fn open_side(&self) -> Result<hook::Listener, AgentError> {
@@ -238,7 +251,24 @@ impl CodexDriver {
         }
     }
 
+    fn check_silence(&mut self, out: &mut Out) {
+        let Some(turn) = self.turn.as_mut().filter(|turn| turn.compaction.is_none()) else {
+            return;
+        };
+        let is_busy = self.approvals.is_waiting() || self.running.values().any(|call| call.in_turn);
+        if turn.is_silent && !is_busy && !std::mem::replace(&mut turn.reported_wait, true) {
+            let seconds = LONG_SILENCE.as_secs();
+            let notice = format!("Codex has been waiting for its model for over {seconds} s.");
+            out.emit(Event::Notice(notice));
+        }
+        turn.is_silent = true;
+        out.request(hook::Request::SetTimer(LONG_SILENCE));
+    }
+
     fn receive(&mut self, incoming: Incoming, out: &mut Out) {
+        if let Some(turn) = &mut self.turn {
+            turn.is_silent = false;
+        }
         match incoming {
             Incoming::Notification { method, params } => self.notification(&method, &params, out),
             Incoming::Request { id, method, params } => self.review(&id, &method, params, out),

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::approvals::request_ask;
-use super::{CodexDriver, Out, Pending, RunningCall, text};
+use super::{CodexDriver, LONG_SILENCE, Out, Pending, RunningCall, text};
+use crate::agent::adapters::codex::hook::Request;
 use crate::agent::adapters::codex::item::{Item, SHELL, Tool};
 use crate::agent::{Event, TurnOutcome};
 use crate::protocol::session::Compaction;
@@ -73,6 +74,7 @@ impl CodexDriver {
         }
         let turn = self.turn.get_or_insert_default();
         turn.id = Some(id);
+        out.request(Request::SetTimer(LONG_SILENCE));
         if turn.early_interrupt {
             return self.interrupt(out);
         }
@@ -209,7 +211,7 @@ impl CodexDriver {
             });
             usage.input_tokens = usage.input_tokens.saturating_add(last.input_tokens);
             usage.output_tokens = usage.output_tokens.saturating_add(last.output_tokens);
-            turn.reported_retry = false;
+            turn.reported_wait = false;
         }
         self.total_tokens = tokens.total;
         self.context_used = Some(last.total_tokens).filter(|&used| used > 0);
@@ -229,7 +231,7 @@ impl CodexDriver {
                 out.emit(Event::Retract);
             }
         }
-        if !mem::replace(&mut turn.reported_retry, true) {
+        if !mem::replace(&mut turn.reported_wait, true) {
             let notice = format!("Codex is retrying its model request: {}", cause(error));
             out.emit(Event::Notice(notice));
         }

@@ -14,6 +14,8 @@ pub const SCENARIOS: &[Scenario] = scenarios![
     a_heartbeat_arrives_as_an_unsolicited_turn: "proactiveOutput",
     a_send_waits_for_a_running_cron_job: "proactiveOutput",
     a_restarted_daemon_hears_cron_jobs_unasked: "proactiveOutput",
+    a_killed_daemons_run_and_injected_input_are_aborted,
+    an_interrupt_sends_injected_input_again_only_if_it_was_not_seen,
     a_restarted_gateway_fails_the_turn_and_keeps_the_session,
     each_of_the_gateways_agents_is_listed,
 ];
@@ -125,6 +127,54 @@ async fn a_restarted_daemon_hears_cron_jobs_unasked(bench: &mut Bench) {
     let script = bench.script([Reply::say("Still here.")]);
     schedule(bench, &script, in_session(&key)).await;
     expect_unsolicited(&chat, "cron", "Still here.").await;
+}
+
+/// Starts a long command, and injects a script's cue. Returns once the Gateway has queued that.
+async fn inject_behind_a_command(bench: &mut Bench, late: &Script) -> (Chat, Turn, Turn) {
+    let (chat, key) = known_chat(bench).await;
+    let turn = chat
+        .play(&bench.script([bench.agent.shell("flock held sleep 300")]))
+        .await;
+    until("the command to start", || chat.is_locked("held")).await;
+    let injected = chat
+        .send_text(&late.to_string(), json!({"whenBusy": "inject"}))
+        .await;
+    eventually("the Gateway to queue the input", async || {
+        let history = gateway(bench).call("chat.history", json!({"sessionKey": key}));
+        (history.await["pendingInputs"]["total"] == 1).then_some(())
+    })
+    .await;
+    (chat, turn, injected)
+}
+
+async fn a_killed_daemons_run_and_injected_input_are_aborted(bench: &mut Bench) {
+    let late = bench.script([Reply::say("Too late.")]);
+    let (chat, turn, injected) = inject_behind_a_command(bench, &late).await;
+    bench.rig.restart().await;
+    assert_eq!(turn.end().await["status"], "failed");
+    assert_eq!(injected.end().await["status"], "failed");
+    until("the command to end", || !chat.is_locked("held")).await;
+    assert!(!bench.next_request(&chat).await.mentions(&late.to_string()));
+    assert!(chat.events().iter().all(|it| it["origin"] != "unsolicited"));
+}
+
+async fn an_interrupt_sends_injected_input_again_only_if_it_was_not_seen(bench: &mut Bench) {
+    let late = bench.script([Reply::say("My own turn.")]);
+    let (chat, _, injected) = inject_behind_a_command(bench, &late).await;
+    chat.call("session.interrupt", json!({})).await;
+    assert_eq!(completed(&injected).await["text"], "My own turn.");
+
+    let seen = bench.script([Reply::say("Seen, ").held_by(&Gate::default())]);
+    let turn = chat
+        .play(&bench.script([bench.agent.shell("sleep 3")]))
+        .await;
+    until("the call", || !events_of(&turn, "tool_call").is_empty()).await;
+    let injected = chat
+        .send_text(&seen.to_string(), json!({"whenBusy": "inject"}))
+        .await;
+    until("the model to see it", || !seen.requests().is_empty()).await;
+    chat.call("session.interrupt", json!({})).await;
+    assert_eq!(injected.end().await["status"], "interrupted");
 }
 
 async fn a_restarted_gateway_fails_the_turn_and_keeps_the_session(bench: &mut Bench) {

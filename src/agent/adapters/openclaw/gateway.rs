@@ -171,7 +171,7 @@ impl Gateway {
     }
 
     /// Takes one frame out of order. The others are kept for `next`. Cancel-safe.
-    pub async fn find(&mut self, wanted: impl Fn(&Frame) -> bool) -> Result<Frame, GatewayError> {
+    async fn find(&mut self, wanted: impl Fn(&Frame) -> bool) -> Result<Frame, GatewayError> {
         let known = self.set_aside.iter().position(&wanted);
         if let Some(frame) = known.and_then(|at| self.set_aside.remove(at)) {
             return Ok(frame);

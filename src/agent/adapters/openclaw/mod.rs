@@ -7,6 +7,7 @@ mod driver;
 mod gateway;
 mod run;
 mod settings;
+mod tracker;
 mod wire;
 
 use std::time::Duration;
@@ -22,13 +23,13 @@ use crate::config::AgentConfig;
 use crate::protocol::AgentId;
 use crate::protocol::discovery::{Capabilities, Model};
 use crate::protocol::hook::HookType;
+use crate::sys::backoff::Backoff;
 use crate::sys::process::Scope;
 use driver::Driver;
 use gateway::{Gateway, GatewayError};
 use wire::{ListedAgent, ListedModel};
 
-const FIRST_REDIAL: Duration = Duration::from_secs(1);
-const SLOWEST_REDIAL: Duration = Duration::from_secs(30);
+const REDIAL: Backoff = Backoff::new(Duration::from_secs(1), Duration::from_secs(30));
 
 pub struct OpenClaw {
     config: AgentConfig,
@@ -70,7 +71,7 @@ impl OpenClaw {
         Probe::new(id, name, capabilities, traits)
     }
 
-    async fn examine(&self) -> Result<Vec<Probe>, GatewayError> {
+    async fn probe_agents(&self) -> Result<Vec<Probe>, GatewayError> {
         let program = probe::find(crate::agent::program(&self.config)).await;
         program.map_err(GatewayError::Unusable)?;
         let mut gateway = self.connect().await?;
@@ -100,25 +101,24 @@ impl OpenClaw {
 
     /// A Gateway restarts for an update or a new setting. Its cron jobs go on afterwards, so
     /// the connection is made again without waiting for a prompt.
-    async fn hold(&self, launch: Launch, port: Port) -> Result<(), AgentError> {
+    async fn stay_connected(&self, launch: Launch, port: Port) -> Result<(), AgentError> {
         if launch.options.allowed_tools.is_some() {
             port.emit(Event::ignored_option("allowedTools")).await;
         }
         let mut driver = Driver::attach(self.connect().await?, launch, port).await?;
         let mut command = None;
-        while let Err(lost) = driver.run(command.take()).await {
+        while let Err(lost) = driver.serve(command.take()).await {
             tracing::info!(error = %lost, "lost OpenClaw's Gateway");
             driver.fail(&lost).await;
-            let mut pause = FIRST_REDIAL;
+            let mut backoff = REDIAL;
             loop {
-                match tokio::time::timeout(pause, driver.next_work()).await {
+                match tokio::time::timeout(backoff.next(), driver.next_command()).await {
                     Ok(None) => return Ok(()),
-                    Ok(work) => command = work,
-                    Err(_) => pause = SLOWEST_REDIAL.min(pause * 2),
+                    next => command = next.ok().flatten(),
                 }
                 match self.connect().await {
                     Ok(gateway) => break driver.reattach(gateway).await?,
-                    Err(error) => driver.turn_down(command.take(), &error).await,
+                    Err(error) => driver.refuse(command.take(), &error).await,
                 }
             }
         }
@@ -147,7 +147,7 @@ async fn models(gateway: &mut Gateway, agent: &str) -> Result<Vec<Model>, Gatewa
 impl Runtime for OpenClaw {
     fn probe<'a>(&'a self, _: &'a Scope) -> BoxFuture<'a, Vec<Probe>> {
         Box::pin(async move {
-            self.examine().await.unwrap_or_else(|error| {
+            self.probe_agents().await.unwrap_or_else(|error| {
                 vec![Probe {
                     unavailable: Some(error.to_string()),
                     ..self.describe(self.config.id(), "OpenClaw")
@@ -157,6 +157,6 @@ impl Runtime for OpenClaw {
     }
 
     fn converse(&self, launch: Launch, port: Port) -> BoxFuture<'_, Result<(), AgentError>> {
-        Box::pin(self.hold(launch, port))
+        Box::pin(self.stay_connected(launch, port))
     }
 }

@@ -1,6 +1,6 @@
 //! The run that the session sees as its open turn.
 
-use crate::agent::Event;
+use crate::agent::{Event, TurnOutcome};
 use crate::protocol::stream::Usage;
 
 #[derive(Default)]
@@ -18,6 +18,7 @@ pub struct Run {
     pub produced: u64,
     /// The size of the last model call.
     pub context_used: Option<u64>,
+    pub outcome: Option<TurnOutcome>,
 }
 
 impl Run {

@@ -26,7 +26,7 @@ pub struct ListedModel {
 }
 
 /// Something that happened in one run of our session.
-pub struct News {
+pub struct Update {
     pub run: String,
     pub step: Step,
 }
@@ -83,7 +83,7 @@ fn text_of(message: &Value) -> String {
 }
 
 /// `None` for an event that is about another session, or of no interest.
-pub fn news(frame: &Frame, session: &str) -> Option<News> {
+pub fn parse(frame: &Frame, session: &str) -> Option<Update> {
     let payload = &frame.payload;
     let ask = || AskId::from(string(&payload["id"]));
     let (about, run, step) = match frame.event.as_str() {
@@ -101,19 +101,19 @@ pub fn news(frame: &Frame, session: &str) -> Option<News> {
         "question.requested" => (payload, &payload["runId"], questions(ask(), payload)?),
         "exec.approval.resolved" | "question.resolved" => {
             let (run, step) = (String::new(), Step::Settled(ask()));
-            return Some(News { run, step });
+            return Some(Update { run, step });
         }
         "task" => {
             let task = &payload["task"];
             let running = task["status"] == "running";
             let (run, step) = (String::new(), Step::Cron { running });
             let is_ours = task["runtime"] == "cron" && task["childSessionKey"] == session;
-            return is_ours.then_some(News { run, step });
+            return is_ours.then_some(Update { run, step });
         }
         _ => return None,
     };
     let run = string(run);
-    (about["sessionKey"] == session).then_some(News { run, step })
+    (about["sessionKey"] == session).then_some(Update { run, step })
 }
 
 fn chat(payload: &Value) -> Step {
@@ -128,6 +128,10 @@ fn chat(payload: &Value) -> Step {
         "aborted" if payload["stopReason"] == "rpc" => TurnOutcome::Interrupted,
         "aborted" => why("OpenClaw gave the turn up"),
         "error" => why("OpenClaw reported an error"),
+        "status" if payload["retry"].is_object() => {
+            let notice = "OpenClaw's model is rate limited, and it is retrying the request.";
+            return Step::Shown(Event::Notice(notice.into()));
+        }
         _ => return Step::Progress,
     };
     Step::Ended { outcome, text }
@@ -168,8 +172,7 @@ fn message(message: &Value) -> Option<(&Value, Step)> {
         return Some((&automation["runId"], Step::Delivered(text_of(message))));
     }
     if let Some(run) = notes.get("steerTargetRunId") {
-        let input = message["idempotencyKey"].as_str()?.strip_suffix(":user")?;
-        return Some((run, Step::Steered(input.into())));
+        return Some((run, Step::Steered(input_run(message)?.into())));
     }
     let usage = message.get("usage")?;
     let count = |key: &str| usage[key].as_u64().unwrap_or(0);
@@ -179,6 +182,20 @@ fn message(message: &Value) -> Option<(&Value, Step)> {
         output_tokens: count("output"),
     };
     Some((&notes["runId"], Step::Used(used)))
+}
+
+/// The id under which a user's message in the transcript was sent.
+pub fn input_run(message: &Value) -> Option<&str> {
+    message["idempotencyKey"].as_str()?.strip_suffix(":user")
+}
+
+/// The inputs that never reached the transcript, each with whether it still waits to.
+pub fn unread_inputs(history: &Value) -> impl Iterator<Item = (&str, bool)> {
+    let inputs = history["pendingInputs"]["items"]
+        .as_array()
+        .into_iter()
+        .flatten();
+    inputs.filter_map(|input| Some((input["runId"].as_str()?, input["state"] == "queued")))
 }
 
 fn approval(request: &Value) -> ToolRequest {

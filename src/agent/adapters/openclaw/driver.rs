@@ -1,31 +1,24 @@
 //! Holds one session of the Gateway's, and carries out our session's commands in it.
 
-mod runs;
-
-use std::collections::{HashMap, VecDeque};
+use std::time::Duration;
 
 use serde_json::{Map, Value, json};
+use tokio::time::{Instant, sleep_until};
 
 use super::gateway::{Gateway, GatewayError};
-use super::run::Run;
-use super::wire::{self, News};
+use super::tracker::{Sent, Tracker};
+use super::wire;
 use crate::agent::{
-    Access, AgentError, AskId, Command, Decision, Event, InputId, Launch, Port, Prompt,
-    TurnOutcome, member,
+    Access, AgentError, Command, Decision, Event, InputId, Launch, Port, Prompt, TurnOutcome,
+    member,
 };
 use crate::protocol::discovery::DEFAULT_MODEL;
 use crate::protocol::session::Compaction;
 
 /// Starts the keys of our sessions and the ids of our runs.
-const MARK: &str = "phonond-";
-
-/// A message that the Gateway has, but has not begun to work on.
-struct Sent {
-    input: InputId,
-    run: String,
-    /// The Gateway has queued it behind another run.
-    deferred: bool,
-}
+const ID_PREFIX: &str = "phonond-";
+/// How long the end of a turn waits for the transcript's events.
+const TRANSCRIPT_LAG: Duration = Duration::from_secs(2);
 
 pub struct Driver {
     gateway: Gateway,
@@ -35,20 +28,9 @@ pub struct Driver {
     /// `None` until we have set it.
     model: Option<String>,
     window: Option<u64>,
-    open: Option<Run>,
     /// A prompt that waits for a turn of the Gateway's own to end.
     held: Option<Prompt>,
-    /// Input that waits for a tool call, so that an interrupt can still hand it back.
-    steers: Vec<(InputId, String)>,
-    sent: Vec<Sent>,
-    /// What waits on a person. A question has the keys of its answers.
-    asks: HashMap<AskId, Vec<String>>,
-    /// News of other runs, until the open one has ended.
-    later: VecDeque<News>,
-    /// Events trail the end of a run, and must not start a turn.
-    ended: VecDeque<String>,
-    heartbeat: Option<String>,
-    cron_is_running: bool,
+    tracker: Tracker,
 }
 
 impl Driver {
@@ -68,15 +50,8 @@ impl Driver {
             key,
             model: None,
             window: None,
-            open: None,
             held: None,
-            steers: Vec::new(),
-            sent: Vec::new(),
-            asks: HashMap::new(),
-            later: VecDeque::new(),
-            ended: VecDeque::new(),
-            heartbeat: None,
-            cron_is_running: false,
+            tracker: Tracker::default(),
         };
         driver.subscribe().await?;
         let native_id = Some(driver.key.clone());
@@ -90,25 +65,18 @@ impl Driver {
     }
 
     async fn subscribe(&mut self) -> Result<(), AgentError> {
-        let (key, gateway) = (self.key.clone(), &mut self.gateway);
-        if gateway
-            .call("sessions.describe", json!({"key": key}))
-            .await?["session"]
-            .is_null()
-        {
+        let key = self.key.clone();
+        let session = json!({"key": key});
+        let described = self.gateway.call("sessions.describe", session.clone());
+        if described.await?["session"].is_null() {
             return Err(AgentError::ConversationLost);
         }
-        (gateway.call("sessions.messages.subscribe", json!({"key": key}))).await?;
+        self.abort_orphans().await?;
+        self.gateway
+            .call("sessions.messages.subscribe", session)
+            .await?;
         // This brings the tool calls of runs that we did not start.
-        gateway.call("sessions.subscribe", json!({})).await?;
-        // A run goes on when its client is gone, but its turn has been reported as failed.
-        let latest = json!({"sessionKey": key, "limit": 1});
-        let history = gateway.call("chat.history", latest).await?;
-        let running = history["inFlightRun"]["runId"].as_str();
-        if let Some(orphan) = running.filter(|run| run.starts_with(MARK)) {
-            self.abort(orphan).await?;
-            self.forget(orphan.into());
-        }
+        self.gateway.call("sessions.subscribe", json!({})).await?;
         let mode = permission_mode(&mut self.gateway, &self.launch).await?;
         let patch = json!({"key": key, "permissionMode": mode});
         self.gateway.call("sessions.patch", patch).await?;
@@ -124,16 +92,50 @@ impl Driver {
         Ok(())
     }
 
-    /// Returns `Ok` when the session has hung up.
-    pub async fn run(&mut self, first: Option<Command>) -> Result<(), GatewayError> {
-        if let Some(command) = first {
-            self.obey(command).await?;
+    /// Runs and queued input go on when their client is gone, but their turns have been reported
+    /// as failed. A cron job's run is left alone.
+    async fn abort_orphans(&mut self) -> Result<(), GatewayError> {
+        // Queued input goes first: it would start when the run ends, and it can hide the run's id.
+        for (run, is_queued) in wire::unread_inputs(&self.history(20).await?) {
+            if is_queued && run.starts_with(ID_PREFIX) {
+                self.abort(run).await?;
+                self.tracker.ignore(run.into());
+            }
         }
+        let history = self.history(200).await?;
+        let Some(running) = history["inFlightRun"]["runId"].as_str() else {
+            return Ok(());
+        };
+        // Input that had to wait runs under an id of the Gateway's, but its own id still aborts it.
+        let messages = history["messages"].as_array().into_iter().flatten();
+        let candidates = messages.filter_map(wire::input_run).chain([running]).rev();
+        for run in candidates.filter(|run| run.starts_with(ID_PREFIX)) {
+            if self.abort(run).await? {
+                self.tracker.ignore(running.into());
+            }
+        }
+        Ok(())
+    }
+
+    async fn history(&mut self, limit: usize) -> Result<Value, GatewayError> {
+        let params = json!({"sessionKey": self.key, "limit": limit});
+        self.gateway.call("chat.history", params).await
+    }
+
+    /// Returns `Ok` when the session has hung up.
+    pub async fn serve(&mut self, first: Option<Command>) -> Result<(), GatewayError> {
+        if let Some(command) = first {
+            self.command(command).await?;
+        }
+        let mut deadline = None;
         loop {
+            self.catch_up().await?;
+            let is_ending = self.tracker.awaits_transcript();
+            deadline = is_ending.then(|| deadline.unwrap_or(Instant::now() + TRANSCRIPT_LAG));
             tokio::select! {
                 biased;
-                command = self.port.command() => match command {
-                    Some(command) => self.obey(command).await?,
+                command = self.port.command(), if !is_ending => match command {
+                    Some(command) => self.command(command).await?,
                     None => {
                         // No process of ours ends with the session, so its work must be stopped.
                         let _ = self.interrupt().await;
@@ -141,62 +143,76 @@ impl Driver {
                     }
                 },
                 frame = self.gateway.next() => {
-                    if let Some(news) = wire::news(&frame?, &self.key) {
-                        self.follow(news).await?;
+                    if let Some(update) = wire::parse(&frame?, &self.key) {
+                        self.tracker.follow(update);
                     }
                 }
+                () = sleep_until(deadline.unwrap_or_else(Instant::now)), if is_ending => {
+                    deadline = None;
+                    self.tracker.report_end();
+                }
             }
-            self.catch_up().await?;
         }
     }
 
-    /// Does what had to wait for the end of a run, or for a tool call.
+    /// Does what had to wait for the end of a run or for a tool call, and passes the events on.
     async fn catch_up(&mut self) -> Result<(), GatewayError> {
-        while self.open.is_none() && !self.later.is_empty() {
-            for news in std::mem::take(&mut self.later) {
-                self.follow(news).await?;
+        self.tracker.catch_up();
+        if let Some(prompt) = self.held.take_if(|_| self.tracker.open.is_none()) {
+            let model = Some(prompt.model.as_str());
+            // If it crosses a run of the Gateway's own, it must not be steered into that.
+            if let Err(why) = self
+                .submit(&prompt.id, &prompt.text, "followup", model)
+                .await?
+            {
+                self.tracker.end_turn(TurnOutcome::Failed(why));
             }
         }
-        match &self.open {
-            None => {
-                if let Some(prompt) = self.held.take() {
-                    self.prompt(prompt).await?;
-                }
+        while let Some((input, text)) = self.tracker.next_steer() {
+            if self.submit(&input, &text, "steer", None).await?.is_err() {
+                self.tracker.emit(Event::Declined(input));
             }
-            Some(run) if !run.open_tools.is_empty() => {
-                while !self.steers.is_empty() {
-                    let (input, text) = self.steers.remove(0);
-                    if self.submit(&input, &text, "steer").await?.is_err() {
-                        self.port.emit(Event::Declined(input)).await;
-                    }
-                }
+        }
+        while let Some(mut event) = self.tracker.events.pop_front() {
+            if let Event::ContextUse { window, .. } = &mut event {
+                *window = self.context_window().await?;
             }
-            Some(_) => {}
+            self.port.emit(event).await;
         }
         Ok(())
     }
 
-    async fn obey(&mut self, command: Command) -> Result<(), GatewayError> {
+    async fn context_window(&mut self) -> Result<Option<u64>, GatewayError> {
+        if self.window.is_none() {
+            let described = self
+                .try_call("sessions.describe", json!({"key": self.key}))
+                .await?;
+            self.window = described.unwrap_or_default()["session"]["contextTokens"].as_u64();
+        }
+        Ok(self.window)
+    }
+
+    async fn command(&mut self, command: Command) -> Result<(), GatewayError> {
+        let tracker = &mut self.tracker;
         match command {
-            Command::Prompt(prompt) if self.open.is_some() => self.held = Some(prompt),
-            Command::Prompt(prompt) => self.prompt(prompt).await?,
-            Command::Steer { id, .. } if self.open.is_none() && self.sent.is_empty() => {
-                self.port.emit(Event::Declined(id)).await;
+            Command::Prompt(prompt) => self.held = Some(prompt),
+            Command::Steer { id, .. } if tracker.open.is_none() && tracker.sent.is_empty() => {
+                tracker.emit(Event::Declined(id))
             }
-            Command::Steer { id, text } => self.steers.push((id, text)),
+            Command::Steer { id, text } => tracker.steers.push_back((id, text)),
             Command::Interrupt => self.interrupt().await?,
             Command::Decide { ask, decision } => {
                 let decision = match decision {
                     Decision::Allow => "allow-once",
                     Decision::Modify(_) | Decision::Refuse { .. } => "deny",
                 };
-                if self.asks.remove(&ask).is_some() {
+                if tracker.asks.remove(&ask).is_some() {
                     let verdict = json!({"id": ask, "decision": decision});
                     self.gateway.send("exec.approval.resolve", verdict).await?;
                 }
             }
             Command::Answer { ask, answers } => {
-                let reply = match (self.asks.remove(&ask), answers) {
+                let reply = match (tracker.asks.remove(&ask), answers) {
                     (None, _) => return Ok(()),
                     (_, None) => json!({"id": ask, "cancel": true}),
                     (Some(keys), Some(answers)) => {
@@ -227,20 +243,6 @@ impl Driver {
         }
     }
 
-    async fn prompt(&mut self, prompt: Prompt) -> Result<(), GatewayError> {
-        let mut outcome = self.use_model(&prompt.model).await;
-        if let Ok(Ok(())) = outcome {
-            // If it crosses a run of the Gateway's own, it must not be steered into that.
-            outcome = self.submit(&prompt.id, &prompt.text, "followup").await;
-        }
-        match &outcome {
-            Ok(Ok(())) => {}
-            Ok(Err(refusal)) => self.end_turn(TurnOutcome::Failed(refusal.clone())).await,
-            Err(lost) => self.end_turn(TurnOutcome::Failed(lost.to_string())).await,
-        }
-        outcome.map(drop)
-    }
-
     async fn use_model(&mut self, model: &str) -> Result<Result<(), String>, GatewayError> {
         if self.model.as_deref() == Some(model) {
             return Ok(Ok(()));
@@ -251,14 +253,16 @@ impl Driver {
         Ok(patched.map(|_| (self.model, self.window) = (Some(model.into()), None)))
     }
 
+    /// The inner error is a refusal, after which the model has not seen the input.
     async fn submit(
         &mut self,
         input: &InputId,
         text: &str,
         when_busy: &str,
+        model: Option<&str>,
     ) -> Result<Result<(), String>, GatewayError> {
         // Not the input's own id: the Gateway would ignore an input that is sent a second time.
-        let run = format!("{MARK}{}", uuid::Uuid::new_v4().simple());
+        let run = format!("{ID_PREFIX}{}", uuid::Uuid::new_v4().simple());
         let params = json!({
             "sessionKey": self.key,
             "idempotencyKey": run,
@@ -266,42 +270,65 @@ impl Driver {
             "queueMode": when_busy,
             "suppressCommandInterpretation": true,
         });
-        Ok(self.try_call("chat.send", params).await?.map(|_| {
-            self.sent.push(Sent {
-                input: input.clone(),
-                run,
-                deferred: false,
-            });
-        }))
+        // Recorded first, so that a lost connection ends its turn.
+        self.tracker.sent.push(Sent {
+            input: input.clone(),
+            run,
+            is_queued: false,
+        });
+        let mut outcome = Ok(());
+        if let Some(model) = model {
+            outcome = self.use_model(model).await?;
+        }
+        if outcome.is_ok() {
+            outcome = self.try_call("chat.send", params).await?.map(drop);
+        }
+        self.tracker.sent.pop_if(|_| outcome.is_err());
+        Ok(outcome)
     }
 
     /// The open run then ends by its own event.
     async fn interrupt(&mut self) -> Result<(), GatewayError> {
-        let mut unstarted = Vec::new();
-        for sent in std::mem::take(&mut self.sent) {
-            self.abort(&sent.run).await?;
-            self.forget(sent.run);
-            unstarted.push(sent.input);
+        let open = self.tracker.open.as_ref().map(|run| run.id.clone());
+        let sent = self.tracker.sent.iter().map(|sent| sent.run.clone());
+        for run in sent.rev().chain(open.clone()).collect::<Vec<_>>() {
+            self.abort(&run).await?;
         }
-        match self.open.as_ref().map(|run| run.id.clone()) {
-            Some(run) => {
-                for input in unstarted {
-                    self.port.emit(Event::Declined(input)).await;
-                }
-                self.abort(&run).await?;
+        if self.tracker.sent.is_empty() {
+            return Ok(());
+        }
+        // An abort can come too late, so only the Gateway's record says what the model never saw.
+        let history = self.history(20).await?;
+        for (at, sent) in std::mem::take(&mut self.tracker.sent)
+            .into_iter()
+            .enumerate()
+        {
+            let is_unseen = wire::unread_inputs(&history).any(|it| it == (&sent.run, false));
+            // With no open run, the first input is that of the interrupted turn itself.
+            if open.is_some() || at > 0 {
+                let fate = if is_unseen {
+                    Event::Declined
+                } else {
+                    Event::Joined
+                };
+                self.tracker.emit(fate(sent.input));
             }
-            None if unstarted.is_empty() => {}
-            None => self.end_turn(TurnOutcome::Interrupted).await,
+            self.tracker.ignore(sent.run);
+        }
+        if open.is_none() {
+            self.tracker.end_turn(TurnOutcome::Interrupted);
         }
         Ok(())
     }
 
-    async fn abort(&mut self, run: &str) -> Result<(), GatewayError> {
+    /// Says whether there was anything to stop.
+    async fn abort(&mut self, run: &str) -> Result<bool, GatewayError> {
         let params = json!({"sessionKey": self.key, "runId": run});
-        if let Err(refusal) = self.try_call("chat.abort", params).await? {
-            tracing::warn!(refusal, "a run of OpenClaw's could not be stopped");
-        }
-        Ok(())
+        let reply = self.try_call("chat.abort", params).await?;
+        let warn = |refusal: &String| tracing::warn!(refusal, "OpenClaw did not stop a run");
+        Ok(reply
+            .inspect_err(warn)
+            .is_ok_and(|reply| reply["aborted"] == true))
     }
 
     async fn compact(&mut self) -> Result<Result<Compaction, String>, GatewayError> {
@@ -322,15 +349,14 @@ impl Driver {
 
     /// Ends what was going on when the connection was lost.
     pub async fn fail(&mut self, why: &GatewayError) {
-        let unstarted = !std::mem::take(&mut self.sent).is_empty();
-        self.later.clear();
-        if self.open.is_some() || unstarted {
-            self.end_turn(TurnOutcome::Failed(why.to_string())).await;
+        self.tracker.fail(why.to_string());
+        for event in self.tracker.events.drain(..) {
+            self.port.emit(event).await;
         }
     }
 
     /// While there is no connection: the next command that needs one. Cancel-safe.
-    pub async fn next_work(&mut self) -> Option<Command> {
+    pub async fn next_command(&mut self) -> Option<Command> {
         match self.held.take() {
             Some(prompt) => Some(Command::Prompt(prompt)),
             None => self.port.command().await,
@@ -338,20 +364,24 @@ impl Driver {
     }
 
     /// Answers a command for which no connection could be made.
-    pub async fn turn_down(&mut self, command: Option<Command>, why: &GatewayError) {
+    pub async fn refuse(&mut self, command: Option<Command>, why: &GatewayError) {
         let why = why.to_string();
-        match command {
-            Some(Command::Prompt(_)) => self.end_turn(TurnOutcome::Failed(why)).await,
-            Some(Command::Steer { id, .. }) => self.port.emit(Event::Declined(id)).await,
-            Some(Command::Compact) => self.port.emit(Event::Compacted(Err(why))).await,
-            _ => {}
-        }
+        let event = match command {
+            Some(Command::Prompt(_)) => Event::TurnEnded {
+                outcome: TurnOutcome::Failed(why),
+                usage: None,
+            },
+            Some(Command::Steer { id, .. }) => Event::Declined(id),
+            Some(Command::Compact) => Event::Compacted(Err(why)),
+            _ => return,
+        };
+        self.port.emit(event).await;
     }
 }
 
 async fn create(gateway: &mut Gateway, launch: &Launch) -> Result<String, GatewayError> {
     let agent = member(&launch.agent).unwrap_or("main");
-    let key = format!("agent:{agent}:{MARK}{}", uuid::Uuid::new_v4().simple());
+    let key = format!("agent:{agent}:{ID_PREFIX}{}", uuid::Uuid::new_v4().simple());
     let mode = permission_mode(gateway, launch).await?;
     let params = json!({"key": key, "cwd": launch.cwd.to_string_lossy(), "permissionMode": mode});
     let created = gateway.call("sessions.create", params).await?;

@@ -15,7 +15,18 @@ mod tenant;
 mod work;
 mod workspace;
 
-fn main() -> std::process::ExitCode {
+use std::process::ExitCode;
+
+use sys::process::keeper;
+
+fn main() -> ExitCode {
+    // A keeper starts before anything else has run, which keeps its memory small.
+    if std::env::args_os()
+        .nth(1)
+        .is_some_and(|first| first == keeper::ARGUMENT)
+    {
+        return keeper::main().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
     cli::main()
 }
 

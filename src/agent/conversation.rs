@@ -1,11 +1,10 @@
 //! What passes between a session and an adapter.
 //!
-//! An adapter is one async function that holds one conversation with its agent:
-//!
-//! 1. It opens or resumes the conversation and emits `Ready`, or returns `ConversationLost`.
+//! 1. The adapter opens or resumes a conversation and emits `Ready`, or fails with
+//!    `ConversationLost`.
 //! 2. For a `Prompt` it emits `Taken`, the output, and exactly one `TurnEnded`.
-//! 3. It returns `Ok` when `Port::command` gives `None`, and `Err` when the agent is gone. The
-//!    session then stops the scope's processes, and fails a turn that was still open.
+//! 3. It fails when the agent is gone. The session then closes the conversation, and fails a turn
+//!    that was still open.
 //!
 //! The session owns queueing, ids, timeouts, verbosity, context, and killing an agent that
 //! ignores an interrupt. It sends a `Prompt` or `Compact` only when it knows of no open turn.
@@ -13,15 +12,16 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tokio::sync::mpsc;
+use serde_json::value::RawValue;
 
 use crate::protocol::hook::HookType;
 use crate::protocol::session::{AgentOptions, Compaction};
 use crate::protocol::stream::{Source, Usage};
 use crate::protocol::{AgentId, text_id};
-use crate::sys::process::{Exit, Scope, SpawnError};
+use crate::sys::process::{Child, Exit, Scope, SpawnError};
 use crate::sys::rpc::RpcError;
 
 text_id!(
@@ -253,21 +253,38 @@ pub struct Question {
     pub multiple: bool,
 }
 
-/// The adapter's end of a conversation.
-pub struct Port {
-    pub(super) commands: mpsc::Receiver<Command>,
-    pub(super) events: mpsc::Sender<Event>,
-}
+/// A driver's state as it is stored.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct DriverState(pub(super) Box<RawValue>);
 
-impl Port {
-    /// `None` means stop: there are two seconds to tidy up. Cancel-safe.
-    pub async fn command(&mut self) -> Option<Command> {
-        self.commands.recv().await
+/// The session's end of a conversation. Nothing reaches the agent before `release`.
+pub trait Conversation: Send {
+    fn send(&mut self, command: Command);
+
+    /// The events that the session has not taken. Any call but this one may add some.
+    fn events(&mut self) -> &mut Vec<Event>;
+
+    /// Waits until the agent has said something, or is gone. Cancel-safe.
+    fn receive(&mut self) -> BoxFuture<'_, Result<(), AgentError>>;
+
+    /// Whether something waits for `release`.
+    fn awaits_release(&self) -> bool;
+
+    /// All that has happened is stored, or need not be.
+    fn release(&mut self);
+
+    /// With `Child::position`, what to store once the events are taken. None if the conversation
+    /// does not outlive the daemon.
+    fn state(&self) -> Option<DriverState> {
+        None
     }
 
-    /// Waits while the session is behind, which is what slows the agent's pipe.
-    pub async fn emit(&self, event: Event) {
-        // A session that has hung up is noticed at the next `command`.
-        let _ = self.events.send(event).await;
+    fn child(&mut self) -> Option<&mut Child> {
+        None
     }
+
+    /// Returns when the agent's process is gone, so that another may resume the conversation.
+    fn close(self: Box<Self>) -> BoxFuture<'static, ()>;
 }
+
+pub type Launched = Result<Box<dyn Conversation>, AgentError>;

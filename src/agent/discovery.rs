@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, broadcast, watch};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Conversation, Launch, Probe, Runtime, Traits, versions};
+use super::{Launch, Launched, Probe, Runtime, Traits, versions};
 use crate::config::{AgentConfig, AgentKind, Config};
 use crate::protocol::discovery::{
     AgentDescriptor, Capabilities, Change, ChangedNotification, DEFAULT_MODEL, Model, WorkflowRole,
@@ -29,12 +29,17 @@ pub struct Agent {
     pub traits: Traits,
     /// See `Probe::login_variables`.
     pub login_variables: &'static [&'static str],
+    config: AgentConfig,
     runtime: Arc<dyn Runtime>,
 }
 
 impl Agent {
-    pub fn open(&self, launch: Launch) -> Conversation {
-        Conversation::open(Arc::clone(&self.runtime), launch)
+    pub async fn launch(&self, launch: Launch) -> Launched {
+        self.runtime.launch(launch).await
+    }
+
+    pub fn kind(&self) -> AgentKind {
+        self.config.kind
     }
 
     pub fn check_model(&self, model: &str) -> Result<()> {
@@ -49,9 +54,17 @@ impl Agent {
         )))
     }
 
-    /// Whether both came from the same settings, so that a process of one can serve the other.
-    pub fn same_runtime(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.runtime, &other.runtime)
+    /// Differs whenever a process that was launched earlier is out of date. It holds secrets.
+    pub fn settings(&self) -> impl std::fmt::Debug {
+        let config = &self.config;
+        let variables: Vec<_> = config.variables().collect();
+        (
+            config.kind,
+            config.program(),
+            &config.args,
+            variables,
+            &self.descriptor.version,
+        )
     }
 }
 
@@ -304,7 +317,6 @@ async fn probe(config: &AgentConfig, runtime: &Arc<dyn Runtime>, launcher: &Laun
                 ..silent
             }]
         });
-    tokio::spawn(async move { scope.stop().await });
     probes
         .into_iter()
         .map(|probe| Arc::new(describe(config, runtime, probe)))
@@ -350,6 +362,7 @@ fn describe(config: &AgentConfig, runtime: &Arc<dyn Runtime>, probe: Probe) -> A
         descriptor,
         traits,
         login_variables,
+        config: config.clone(),
         runtime: Arc::clone(runtime),
     }
 }

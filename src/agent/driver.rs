@@ -9,8 +9,8 @@ use std::convert::Infallible;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{AgentError, Command, Event, Port};
-use crate::sys::process::{Child, Exit, Line};
+use super::{AgentError, Command, Event};
+use crate::sys::process::Exit;
 
 pub trait Driver: Serialize + DeserializeOwned + Send + Sync + 'static {
     type Side: Side;
@@ -34,7 +34,7 @@ pub trait Driver: Serialize + DeserializeOwned + Send + Sync + 'static {
     /// The side channel is new, and its requests may have been lost: repeat those still open.
     fn reattached(&mut self, _out: &mut Effects<Self>) {}
 
-    fn exited(&mut self, exit: Exit) -> AgentError {
+    fn exited(&mut self, exit: Exit, _out: &mut Effects<Self>) -> AgentError {
         exit.into()
     }
 }
@@ -92,39 +92,5 @@ impl<D: Driver> Effects<D> {
 
     pub fn request(&mut self, request: <D::Side as Side>::Request) {
         self.requests.push(request);
-    }
-}
-
-/// Runs a driver on a started process. `out` is what its handshake left to do.
-pub async fn drive<D: Driver>(
-    mut driver: D,
-    mut out: Effects<D>,
-    mut child: Child,
-    mut port: Port,
-) -> Result<(), AgentError> {
-    let mut side = driver.open_side().await?;
-    let mut followed = Ok(());
-    loop {
-        out.lines.drain(..).for_each(|line| child.write_line(line));
-        out.requests
-            .drain(..)
-            .for_each(|request| side.send(request));
-        for event in out.events.drain(..) {
-            port.emit(event).await;
-        }
-        followed?;
-        followed = tokio::select! {
-            biased;
-            command = port.command() => match command {
-                Some(command) => Ok(driver.command(command, &mut out)),
-                None => return Ok(()),
-            },
-            line = child.next_line() => match line {
-                Ok(Line::Text(line)) => driver.line(&line, &mut out),
-                Ok(Line::Skipped(bytes)) => Ok(out.emit(Event::skipped_line(bytes))),
-                Err(exit) => Err(driver.exited(exit)),
-            },
-            message = side.next() => driver.side_message(message, &mut out),
-        };
     }
 }

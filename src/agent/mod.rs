@@ -3,17 +3,18 @@
 mod adapters;
 mod conversation;
 mod discovery;
+mod driven;
 mod driver;
-mod handle;
+mod port;
 mod probe;
 mod versions;
 
 use futures_util::future::BoxFuture;
 
-pub use adapters::relay_codex_hook;
+pub use adapters::{echo, reattach, relay_codex_hook};
 pub use conversation::*;
 pub use discovery::{Agent, Agents};
-pub use handle::{Conversation, Ending};
+use port::Port;
 pub use probe::{Probe, SkillDirs, Traits};
 
 use crate::config::AgentConfig;
@@ -23,11 +24,11 @@ use crate::sys::process::{Scope, Spec};
 /// One `[[agents]]` entry's way of talking to its program.
 pub trait Runtime: Send + Sync {
     /// Describes the agents that this entry offers: one with the entry's id, or several named
-    /// `ID:NAME`. Costs no tokens. The caller sets the deadline and stops the scope afterwards.
+    /// `ID:NAME`. Costs no tokens. The caller sets the deadline.
     fn probe<'a>(&'a self, scope: &'a Scope) -> BoxFuture<'a, Vec<Probe>>;
 
-    /// Holds one conversation, as the `conversation` module describes.
-    fn converse(&self, launch: Launch, port: Port) -> BoxFuture<'_, Result<(), AgentError>>;
+    /// Starts the agent, for a conversation as the `conversation` module describes.
+    fn launch(&self, launch: Launch) -> BoxFuture<'_, Launched>;
 }
 
 /// The `NAME` of an agent `ID:NAME`. An entry whose own id has one offers only that agent.

@@ -123,6 +123,9 @@ enum Command {
     /// Codex runs this before each tool call
     #[command(hide = true)]
     CodexHook { socket: PathBuf },
+    /// The program of the built-in echo agent
+    #[command(hide = true)]
+    EchoAgent,
 }
 
 #[derive(Args, Clone, Copy)]
@@ -151,6 +154,7 @@ pub fn main() -> ExitCode {
     let outcome = match command {
         None => block_on(serve(config.as_deref())),
         Some(Command::CodexHook { socket }) => return agent::relay_codex_hook(&socket),
+        Some(Command::EchoAgent) => agent::echo::main().map_err(Into::into),
         Some(command) => block_on(execute(command, config.as_deref())),
     };
     outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
@@ -225,8 +229,8 @@ async fn execute(command: Command, file: Option<&Path>) -> Result<()> {
             clap_complete::generate(shell, &mut Cli::command(), "phonond", &mut script);
             Ok(terminal::say(String::from_utf8_lossy(&script))?)
         }
-        // `main` runs it before there is a runtime.
-        Command::CodexHook { .. } => Ok(()),
+        // `main` runs these before there is a runtime.
+        Command::CodexHook { .. } | Command::EchoAgent => Ok(()),
     }
 }
 

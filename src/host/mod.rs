@@ -59,7 +59,10 @@ impl Host {
             .canonicalize()
             .unwrap_or_else(|_| config.data_dir.to_path_buf());
         let instance = hmac::sign(&key, directory.as_os_str().as_bytes());
-        let launcher = Launcher::new(&hex::encode(&instance.as_ref()[..12]));
+        let launcher = Launcher::new(
+            &hex::encode(&instance.as_ref()[..12]),
+            directory.join("keepers"),
+        );
         let swept = CancellationToken::new();
         let agents = Arc::new(Agents::new(launcher.clone(), swept.clone()));
         Ok(Self {
@@ -90,7 +93,8 @@ impl Host {
     }
 
     pub async fn configure(&self, config: Arc<Config>) -> Result<()> {
-        self.launcher.hide(config.secret_variables());
+        self.launcher
+            .configure(config.secret_variables(), config.unattended_secs.duration());
         self.agents.configure(&config);
         *self.config.write() = Arc::clone(&config);
         self.tenants.configure(&config).await

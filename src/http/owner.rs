@@ -147,7 +147,7 @@ pub async fn decide(
             ..Verdict::default()
         }
     };
-    if !api.app.sessions.approvals.decide(&id, verdict) {
+    if !api.app.sessions.decide(id.clone(), verdict).await {
         return Err(HttpError::not_found(format!("waiting approval {id}")));
     }
     DONE
@@ -166,7 +166,7 @@ pub async fn answer(
     if reply.action == interaction::Action::Timeout {
         return Err(Error::invalid("action: must be `submit` or `cancel`").into());
     }
-    if !api.app.sessions.forms.answer(&id, reply) {
+    if !api.app.sessions.answer_form(None, id.clone(), reply).await {
         return Err(HttpError::not_found(format!("waiting form {id}")));
     }
     DONE

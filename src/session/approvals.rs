@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::Session;
-use super::verdicts::Answers;
+use super::verdicts::{Answers, FirstOffer};
 use super::waitlist::Waitlist;
 use crate::agent::{Effect, ToolRequest};
 use crate::config::policy;
@@ -13,9 +14,8 @@ use crate::host::Activity;
 use crate::protocol::hook::{FiredParams, Payload, ResolveParams, Verdict};
 use crate::protocol::owner::{Approval, LinkState};
 use crate::protocol::params::{self, MAX_ID_BYTES};
-use crate::protocol::stream::Body;
 use crate::protocol::{HookId, Time, TurnId, fit};
-use crate::store::{Audience, Tx};
+use crate::store::Audience;
 use crate::tenant::{Judge, Tenant};
 
 /// By this offer, a server that has a decider has had time to set it.
@@ -32,97 +32,102 @@ impl Approvals {
         waiting
     }
 
-    /// The owner's verdict. False if the call no longer waits.
-    pub fn decide(&self, hook: &HookId, verdict: Verdict) -> bool {
-        self.0.answer(hook, json!(verdict))
+    /// The owner's verdict. Gives the call if it still waited.
+    pub(super) fn decide(&self, hook: &HookId, verdict: &Verdict) -> Option<Approval> {
+        self.0.answer(None, hook, json!(verdict), |_| true)
     }
 
     /// A server's `hook.resolve`.
-    pub fn resolve(&self, tenant: &Tenant, params: &ResolveParams) -> bool {
+    pub(super) fn resolve(&self, tenant: &Tenant, params: &ResolveParams) -> Option<Approval> {
         let verdict = json!(Verdict {
             action: params.action,
             ..params.verdict.clone()
         });
-        self.0.answer_as(tenant, &params.hook_id, verdict, |view| {
-            let is_asked = view.session_id == params.session_id;
-            tenant.decider.lock().gave_verdict |= is_asked;
-            is_asked
-        })
+        self.0
+            .answer(Some(tenant), &params.hook_id, verdict, |view| {
+                let is_asked = view.session_id == params.session_id;
+                tenant.decider.lock().gave_verdict |= is_asked;
+                is_asked
+            })
     }
+}
 
-    /// Lists the call as waiting, and gives its transcript entry. The server is asked when the
-    /// future is first polled; it gives the verdict, or why there is none.
-    pub(super) fn open(
-        &self,
-        session: &Session,
-        turn_id: Option<TurnId>,
-        request: &ToolRequest,
-    ) -> (
-        HookId,
-        Body,
-        impl Future<Output = Result<Verdict, String>> + use<>,
-    ) {
-        let (tenant, log) = (&session.tenant, session.log);
-        let (policy, hook_id) = (tenant.policy(), HookId::mint());
+/// A call that waits for a verdict, as it is stored.
+#[derive(Serialize, Deserialize)]
+pub struct Hook {
+    pub fired: FiredParams,
+    pub expires_at: Time,
+}
+
+impl Session {
+    pub(super) fn new_hook(&self, turn_id: Option<TurnId>, request: &ToolRequest) -> Hook {
         let fired = FiredParams {
-            session_id: session.id.clone(),
-            hook_id: hook_id.clone(),
+            session_id: self.id.clone(),
+            hook_id: HookId::mint(),
             hook_type: request.effect.hook_type(),
-            payload: payload(request, tenant.limits().payload_bytes()),
+            payload: payload(request, self.tenant.limits().payload_bytes()),
             turn_id,
             at: Time::now(),
         };
-        let expires_at = fired.at.plus(policy.approval_timeout);
+        self.host().report(&Activity::ApprovalWaiting {
+            tenant: self.tenant.name.clone(),
+            session: self.id.clone(),
+            tool: fired.payload.tool_name.clone(),
+            for_owner: self.owner_approves(),
+        });
+        let expires_at = fired.at.plus(self.tenant.policy().approval_timeout);
+        Hook { fired, expires_at }
+    }
+
+    fn owner_approves(&self) -> bool {
+        self.tenant.policy().approvals == policy::Approvals::Owner
+            || self.tenant.name.is_local()
+            || self.record.purpose.audience == Audience::Owner
+    }
+
+    /// Lists the call as waiting. The server is asked when the future is first polled; it gives the
+    /// verdict, or why there is none.
+    pub(super) fn await_verdict(
+        &self,
+        hook: &Hook,
+    ) -> impl Future<Output = Result<Verdict, String>> + use<> {
+        let (tenant, log) = (&self.tenant, self.log);
+        let (fired, expires_at) = (hook.fired.clone(), hook.expires_at);
         let view = Approval {
-            approval_id: hook_id.clone(),
+            approval_id: fired.hook_id.clone(),
             tenant: tenant.name.clone(),
-            session_id: session.id.clone(),
+            session_id: self.id.clone(),
             turn_id: fired.turn_id.clone(),
             hook_type: fired.hook_type,
             payload: fired.payload.clone(),
             created_at: fired.at,
             expires_at,
         };
-        let for_owner = policy.approvals == policy::Approvals::Owner
-            || tenant.name.is_local()
-            || session.record.purpose.audience == Audience::Owner;
-        let wait = self.0.add(&hook_id, view, tenant, for_owner);
-        wait.judge_by(judge(tenant));
-        session.host().report(&Activity::ApprovalWaiting {
-            tenant: tenant.name.clone(),
-            session: session.id.clone(),
-            tool: fired.payload.tool_name.clone(),
-            for_owner,
-        });
-        let entry = Body::Approval {
-            hook: Box::new(fired.clone()),
-            tool_call_id: request.call_id.clone(),
-            expires_at,
+        let wait =
+            (self.sessions.approvals.0).add(&fired.hook_id, view, tenant, self.owner_approves());
+        let first_offer = match tenant.link().borrow().state {
+            _ if fired.at < self.host().started_at => FirstOffer::BeforeRestart,
+            LinkState::Connected => FirstOffer::OnOpenLink,
+            _ => FirstOffer::AtWelcome,
         };
-        let (tenant, store) = (Arc::clone(tenant), session.host().store.clone());
-        let known = *tenant.decider.lock();
-        let verdict = async move {
-            let patience = Some(policy.approval_timeout);
-            let answer = wait.answer(("hook.fired", &fired), Some(log), patience);
-            let answer = answer.await;
-            let learnt = *tenant.decider.lock();
-            if learnt != known {
-                let write = move |tx: &Tx| tx.set_decider(&tenant.name, learnt);
-                let _ = store.write_until_done(write).await;
-            }
-            match answer {
+        wait.judge_by(judge(tenant, first_offer));
+        async move {
+            let patience = Some(expires_at.since(Time::now()));
+            match wait
+                .answer(("hook.fired", &fired), Some(log), patience)
+                .await
+            {
                 None => Err("Nobody approved this call in time.".into()),
                 Some(Err(error)) => Err(format!("The approval failed: {error}")),
                 Some(Ok(answer)) => params::decode(params::without_nulls(answer))
                     .map_err(|error| format!("The verdict made no sense: {error}")),
             }
-        };
-        (hook_id, entry, verdict)
+        }
     }
 }
 
-fn judge(tenant: &Arc<Tenant>) -> Judge {
-    let mut answers = Answers::new(tenant.link().borrow().state != LinkState::Connected);
+fn judge(tenant: &Arc<Tenant>, first_offer: FirstOffer) -> Judge {
+    let mut answers = Answers::new(first_offer);
     let tenant = Arc::clone(tenant);
     Box::new(move |answer, offers| {
         let required = tenant.policy().require_verdict;

@@ -1,9 +1,9 @@
 //! `session.compress` in its custom mode: a shorter history, made from our own transcript.
 
 use super::history::{History, Keep};
-use super::process::Live;
+use super::live::Live;
 use super::{Session, prepare};
-use crate::agent::{AgentError, Command, Decision, Ending, Event, InputId, Prompt, TurnOutcome};
+use crate::agent::{AgentError, Command, Decision, Event, InputId, Prompt, TurnOutcome};
 use crate::protocol::session::{Compaction, CompressParams};
 use crate::protocol::{Code, Error, Result};
 use crate::store::{ConversationRecord, TurnRequest};
@@ -90,17 +90,11 @@ async fn summarise(session: &Session, history: &History, model: String) -> Resul
         read_only: true,
         ..TurnRequest::default()
     };
-    let (setup, _) = prepare::set_up(session, &request).await?;
+    let (setup, _) = prepare::set_up(session, &request, model.clone()).await?;
     let scope = session.host().launcher.scope(&session.id);
-    let mut live = Live::launch(
-        &session.record,
-        setup,
-        model.clone(),
-        ConversationRecord::default(),
-        scope,
-    )
-    .await
-    .map_err(failed)?;
+    let mut live = Live::launch(&session.record, setup, ConversationRecord::default(), scope)
+        .await
+        .map_err(failed)?;
     let text = format!(
         "{}\n\nSummarise that conversation for someone who must carry it on: its goals, decisions, \
          facts, the files involved and what is left to do. Use no tools, and reply with the summary alone.",
@@ -115,17 +109,18 @@ async fn summarise(session: &Session, history: &History, model: String) -> Resul
     }));
     let patience = session.tenant.limits().turn_idle_timeout;
     let reply = tokio::time::timeout(patience, read_reply(&mut live)).await;
-    live.conversation.close(Ending::KeepDescendants).await;
+    live.conversation.close().await;
     reply
         .unwrap_or_else(|_| Err(AgentError::Other("it took too long".into())))
         .map_err(failed)
 }
 
 async fn read_reply(live: &mut Live) -> Result<String, AgentError> {
-    let (mut reply, mut events) = (String::new(), Vec::new());
+    let mut reply = String::new();
     loop {
-        live.receive(&mut events).await?;
-        for event in events.drain(..) {
+        live.conversation.release();
+        let received = live.conversation.receive().await;
+        for event in std::mem::take(live.conversation.events()) {
             match event {
                 Event::MessageStart | Event::Retract => reply.clear(),
                 Event::Text(text) => reply.push_str(&text),
@@ -150,5 +145,6 @@ async fn read_reply(live: &mut Live) -> Result<String, AgentError> {
                 _ => {}
             }
         }
+        received?;
     }
 }

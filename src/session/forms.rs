@@ -49,20 +49,20 @@ impl Forms {
         forms
     }
 
-    /// The owner's answer. False if the form no longer waits.
-    pub fn answer(&self, request_id: &str, reply: Reply) -> bool {
-        self.list.answer(request_id, json!(reply))
-    }
-
-    pub fn answer_as(&self, tenant: &Tenant, request_id: &str, reply: &Reply) -> bool {
-        self.list
-            .answer_as(tenant, request_id, json!(reply), |_| true)
+    /// Gives the form if it still waited for this tenant, or with None for anyone.
+    pub(super) fn answer(
+        &self,
+        tenant: Option<&Tenant>,
+        request_id: &str,
+        reply: &Reply,
+    ) -> Option<Form> {
+        self.list.answer(tenant, request_id, json!(reply), |_| true)
     }
 
     pub(super) fn cancel_those_of(&self, session: &str) {
         for (form, _) in self.list.views() {
             if form.session_id.as_deref() == Some(session) {
-                self.answer(&form.request_id, Reply::empty(Action::Cancel));
+                self.answer(None, &form.request_id, &Reply::empty(Action::Cancel));
             }
         }
     }
@@ -126,39 +126,40 @@ impl Session {
         }
     }
 
-    /// Puts the questions of an agent's own ask-the-user tool as one form.
-    pub(super) fn ask_questions(
-        &self,
-        turn_id: Option<TurnId>,
-        questions: &[Question],
-    ) -> impl Future<Output = Option<Vec<Vec<String>>>> + use<> {
-        let keys: Vec<_> = (1..=questions.len())
-            .map(|number| format!("q{number}"))
-            .collect();
-        let fields: Vec<_> = keys
-            .iter()
-            .zip(questions)
-            .map(|(key, question)| field(key, question))
+    /// The questions of an agent's own ask-the-user tool, as one form.
+    pub(super) fn form_of(&self, turn_id: Option<TurnId>, questions: &[Question]) -> Request {
+        let numbered = (1..).zip(questions);
+        let fields: Vec<_> = numbered
+            .map(|(number, question)| field(&key(number), question))
             .collect();
         let title = match questions {
             [only] => &only.text,
             _ => "The agent has some questions",
         };
         let form = json!({"title": title, "fields": fields, "submitLabel": "Submit"});
-        let request = Request {
+        Request {
             turn_id,
             ..Request::new(self.id.to_string(), form)
-        };
-        let reply = self
-            .sessions
-            .forms
-            .ask(&self.tenant, request, self.asking());
-        async move {
-            let Reply { action, values } = reply.await;
-            (action == Action::Submit)
-                .then(|| keys.iter().map(|key| labels(values.get(key))).collect())
         }
     }
+
+    /// The labels chosen for each question of such a form.
+    pub(super) fn ask_questions(
+        &self,
+        request: Request,
+    ) -> impl Future<Output = Option<Vec<Vec<String>>>> + use<> {
+        let count = request.form["fields"].as_array().map_or(0, Vec::len);
+        let reply = (self.sessions.forms).ask(&self.tenant, request, self.asking());
+        async move {
+            let Reply { action, values } = reply.await;
+            let chosen = (1..=count).map(|number| labels(values.get(&key(number))));
+            (action == Action::Submit).then(|| chosen.collect())
+        }
+    }
+}
+
+fn key(number: usize) -> String {
+    format!("q{number}")
 }
 
 fn field(key: &str, question: &Question) -> Value {

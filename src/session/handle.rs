@@ -72,7 +72,7 @@ impl Session {
             read_only: params.read_only,
         };
         if !request.skills.is_empty() {
-            prepare::set_up(self, &request).await?;
+            prepare::set_up(self, &request, String::new()).await?;
         }
         let send = Send {
             when_busy: self.busy_mode(params.when_busy, params.fallback).await,
@@ -163,7 +163,7 @@ impl Session {
     /// Returns when the session's processes are gone. It may be repeated.
     pub async fn terminate(&self, clean_worktree: bool) -> Result<TerminateResponse> {
         self.ask(Message::Terminate).await?;
-        self.sessions.board.freed.send_replace(());
+        self.sessions.quotas.freed.send_replace(());
         let (mut cleaned_worktree_id, mut worktree_kept_reason) = (None, None);
         if let Some(worktree) = self.record.worktree.clone().filter(|_| clean_worktree) {
             let (workspace, caller) = (&self.host().workspace, self.tenant.caller());
@@ -272,6 +272,11 @@ impl Session {
 
     pub(super) async fn recover(&self) -> Result<()> {
         self.ask(Message::Recover).await
+    }
+
+    /// Returns once the verdicts and answers that have been given are stored.
+    pub(super) async fn store_answers(&self) -> Result<()> {
+        self.ask(Message::StoreAnswers).await
     }
 
     fn lacks(&self, what: &str) -> Error {

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use crate::host::Host;
+use futures_util::future::BoxFuture;
+
 use crate::protocol::session::{ContextItem, ContextUse};
 use crate::protocol::stream::{Body, Event, Origin};
 use crate::protocol::{Result, Time, TurnId};
-use crate::store::{Entry, Errand, SessionRecord, TurnRecord, Tx};
+use crate::store::{CheckpointRow, Decider, Entry, Errand, SessionRecord, Store, TurnRecord, Tx};
 use crate::sys::rpc;
 
 #[derive(Clone)]
@@ -23,6 +24,9 @@ pub enum Change {
     /// The pending context up to this id has reached the agent.
     ContextDelivered(i64),
     ContextUse(ContextUse),
+    /// The history that stands for the transcript up to this position.
+    Digest(String, i64),
+    Decider(Decider),
     Errand(Errand),
     Attached,
     Terminated,
@@ -30,21 +34,40 @@ pub enum Change {
 
 pub struct Journal {
     session: Arc<SessionRecord>,
+    /// When this daemon started, which names it.
+    daemon: Time,
     changes: Vec<Change>,
+    follow_ups: Vec<BoxFuture<'static, ()>>,
+    /// What the store holds, or will, so that only a change is written.
+    pub current_turn: Option<TurnId>,
+    pub checkpoint: Option<String>,
 }
 
 impl Journal {
-    pub fn new(session: Arc<SessionRecord>) -> Self {
+    pub fn new(session: Arc<SessionRecord>, daemon: Time) -> Self {
         Self {
             session,
+            daemon,
             changes: Vec::new(),
+            follow_ups: Vec::new(),
+            current_turn: None,
+            checkpoint: None,
         }
     }
 
-    /// Takes back a dispatch that could not be committed, and so did not happen.
-    pub fn forget_dispatch(&mut self, turn: &TurnId) {
-        self.changes
-            .retain(|change| !matches!(change, Change::Dispatched(id, true) if id == turn));
+    pub fn is_empty(&self) -> bool {
+        self.changes.is_empty() && self.follow_ups.is_empty()
+    }
+
+    pub fn set_current_turn(&mut self, turn: Option<&TurnId>) {
+        if self.current_turn.as_ref() != turn {
+            self.current_turn = turn.cloned();
+            self.push(Change::Current(turn.cloned()));
+        }
+    }
+
+    pub fn after_commit(&mut self, work: impl Future<Output = ()> + Send + 'static) {
+        self.follow_ups.push(Box::pin(work));
     }
 
     pub fn push(&mut self, change: Change) {
@@ -66,28 +89,25 @@ impl Journal {
         ));
     }
 
-    pub async fn commit(&mut self, host: &Host) -> Result<()> {
-        if self.changes.is_empty() {
-            return Ok(());
-        }
+    /// Stores the changes together with the checkpoint that they lead to.
+    pub async fn commit(&mut self, store: &Store, checkpoint: Option<CheckpointRow>) -> Result<()> {
         let changes = Arc::new(std::mem::take(&mut self.changes));
-        let (batch, session, run) = (
-            Arc::clone(&changes),
-            Arc::clone(&self.session),
-            host.started_at,
-        );
+        let (batch, session, daemon) =
+            (Arc::clone(&changes), Arc::clone(&self.session), self.daemon);
         let write = move |tx: &Tx| {
-            batch
-                .iter()
-                .try_for_each(|change| change.apply(tx, &session, run))
+            (batch.iter()).try_for_each(|change| change.apply(tx, &session, daemon))?;
+            tx.set_checkpoint(session.log, checkpoint.as_ref())?;
+            Ok(checkpoint.map(|row| row.state))
         };
-        let outcome = host.store.write(write).await;
-        outcome.inspect_err(|_| self.changes = Arc::unwrap_or_clone(changes))
+        let stored = store.write(write).await;
+        self.checkpoint = stored.inspect_err(|_| self.changes = Arc::unwrap_or_clone(changes))?;
+        (self.follow_ups.drain(..)).for_each(|work| drop(tokio::spawn(work)));
+        Ok(())
     }
 }
 
 impl Change {
-    pub fn apply(&self, tx: &Tx, session: &SessionRecord, run: Time) -> Result<()> {
+    pub fn apply(&self, tx: &Tx, session: &SessionRecord, daemon: Time) -> Result<()> {
         let log = session.log;
         match self {
             Self::Entries(entries) => tx.append(log, entries).map(drop),
@@ -113,8 +133,10 @@ impl Change {
                 tx.drop_context(log, *upto)
             }
             Self::ContextUse(context) => tx.set_context_use(log, context),
+            Self::Digest(history, upto) => tx.set_digest(log, history, *upto),
+            Self::Decider(decider) => tx.set_decider(&session.tenant, *decider),
             Self::Errand(errand) => tx.add_errand(log, errand),
-            Self::Attached => tx.touch_session(log, run),
+            Self::Attached => tx.touch_session(log, daemon),
             Self::Terminated => tx.end_session(log),
         }
     }

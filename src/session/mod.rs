@@ -1,35 +1,36 @@
 //! Sessions: a task for each one that is in use, which owns its queue, its turns and its agent.
 
 mod actor;
+mod answers;
 mod approvals;
-mod board;
 mod compress;
 mod exchange;
 mod forms;
 mod handle;
 mod history;
 mod journal;
-mod outfit;
+mod live;
 mod output;
 mod pool;
 mod prepare;
-mod process;
+mod quotas;
 mod turns;
 mod verdicts;
 mod waitlist;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Deref;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, watch};
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-pub use board::Quota;
 pub use forms::Asking;
 pub use handle::{Session, TurnEnd};
+pub use quotas::Quota;
 
 use crate::host::{Host, Receipt};
 use crate::protocol::owner::{self, RunningTurn};
@@ -37,6 +38,7 @@ use crate::protocol::session::{CreateParams, Descriptor, Role, Status};
 use crate::protocol::{AgentId, Code, Error, Result, SessionId, Time, fit, params};
 pub use crate::store::{Audience, Purpose, SessionFilter};
 use crate::store::{LogId, LogKind, SessionRecord, Tx};
+use crate::sys::backoff::Backoff;
 use crate::tenant::Tenant;
 
 const LONGEST_WAIT_FOR_AGENT: Duration = Duration::from_mins(10);
@@ -51,7 +53,9 @@ pub struct Shared {
     /// The sessions that have a task. A sender is cloned only under this lock.
     mailboxes: Mutex<HashMap<SessionId, mpsc::Sender<actor::Message>>>,
     tasks: TaskTracker,
-    board: Arc<board::Board>,
+    /// Cancelled once the questions that an earlier daemon left are open again.
+    recovered: CancellationToken,
+    quotas: Arc<quotas::Quotas>,
     pool: Arc<pool::Pool>,
 }
 
@@ -71,7 +75,8 @@ impl Sessions {
             host,
             mailboxes: Mutex::default(),
             tasks: TaskTracker::new(),
-            board: Arc::default(),
+            recovered: CancellationToken::new(),
+            quotas: Arc::default(),
             pool: Arc::default(),
         }))
     }
@@ -146,7 +151,7 @@ impl Sessions {
         );
         let (name, run) = (tenant.name.clone(), host.started_at);
         let record = host.store.write(move |tx| {
-            board::check_quota("max_sessions", tx.count_open_sessions(&name)?, limits)?;
+            quotas::check_quota("max_sessions", tx.count_open_sessions(&name)?, limits)?;
             let id = descriptor.session_id.clone();
             let record = SessionRecord {
                 log: tx.create_log(
@@ -226,12 +231,12 @@ impl Sessions {
     }
 
     pub fn running(&self) -> Vec<RunningTurn> {
-        self.board.running()
+        self.quotas.running()
     }
 
     /// The tenant's `max_running_turns`, then the device's.
     pub fn turn_quotas(&self, tenant: &Tenant) -> [Quota; 2] {
-        let used = self.board.count_running(&tenant.name);
+        let used = self.quotas.count_running(&tenant.name);
         let device_limit = self.host.config().max_running_turns.get();
         [
             (used.0, tenant.limits().max_running_turns),
@@ -248,20 +253,39 @@ impl Sessions {
 
     /// Changes whenever a turn or a session gives its share of a quota back.
     pub fn freed(&self) -> watch::Receiver<()> {
-        self.board.freed.subscribe()
+        self.quotas.freed.subscribe()
     }
 
-    /// Ends the turns that an earlier run left dispatched, and sets the accepted ones going.
+    /// Takes over the keepers, documents and forms of an earlier daemon. No session runs before.
+    pub async fn adopt(&self) {
+        let _swept = self.host.swept.clone().drop_guard();
+        self.host.launcher.adopt().await;
+        if let Err(error) = exchange::resume(self).await {
+            tracing::error!(%error, "cannot take up the documents and forms");
+        }
+    }
+
+    /// Goes on with the turns whose agents are still there, fails the other dispatched ones, and
+    /// sets the accepted ones going.
     pub async fn recover(&self) -> Result<()> {
-        let unfinished = self.host.store.read(|db| db.unfinished_sessions()).await?;
-        let each = unfinished.iter().map(async |id| {
-            let recovered = async { self.get(id).await?.recover().await };
-            if let Err(error) = recovered.await {
-                tracing::warn!(session = %id, %error, "cannot recover the session yet");
-            }
-        });
+        let _recovered = self.recovered.clone().drop_guard();
+        let Host {
+            store, launcher, ..
+        } = &*self.host;
+        let mut ids = BTreeSet::from_iter(store.read(|db| db.unfinished_sessions()).await?);
+        ids.extend(launcher.unclaimed().into_iter().map(SessionId::from));
+        let each =
+            ids.iter().map(
+                async |id| match async { self.get(id).await?.recover().await }.await {
+                    Err(error) if error.code == Code::SessionNotFound => launcher.end(id).await,
+                    Err(error) => {
+                        tracing::warn!(session = %id, %error, "cannot recover the session yet")
+                    }
+                    Ok(()) => {}
+                },
+            );
         futures_util::future::join_all(each).await;
-        exchange::resume(self).await
+        Ok(())
     }
 
     /// Listens again to the conversations that went on without us.
@@ -274,13 +298,12 @@ impl Sessions {
     /// At boot, the service behind an agent may come up well after us.
     async fn reattach_to(&self, id: AgentId) -> Result<()> {
         let Host { store, agents, .. } = &*self.host;
-        let mut pause = Duration::from_secs(5);
+        let mut pauses = Backoff::new(Duration::from_secs(5), LONGEST_WAIT_FOR_AGENT);
         let agent = loop {
             match agents.get(&id).await {
                 Ok(agent) => break agent,
-                Err(_) => tokio::time::sleep(pause).await,
+                Err(_) => tokio::time::sleep(pauses.next()).await,
             }
-            pause = LONGEST_WAIT_FOR_AGENT.min(pause * 2);
         };
         if agent.traits.outlives_daemon {
             for session in store.read(move |db| db.open_sessions_of(&id)).await? {

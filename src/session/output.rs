@@ -1,7 +1,9 @@
 //! Turns what an agent says into events that fit a frame, and keeps the reply for the last one.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
+use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::journal::Journal;
@@ -13,15 +15,23 @@ use crate::protocol::stream::{Body, TurnStatus, Usage};
 use crate::store::TurnRecord;
 
 /// Text past this is still streamed and stored, but is not searched for directives.
-const MAX_REPLY_BYTES: usize = 16 << 20;
+pub const MAX_REPLY_BYTES: usize = 16 << 20;
 
-#[derive(Default)]
+const MAX_WAITING_NOTICES: usize = 8;
+
+#[derive(Default, Serialize, Deserialize)]
 pub struct Output {
+    /// A checkpoint leaves it out: the transcript has it, with the `retracted` parts.
+    #[serde(skip)]
     reply: String,
+    /// Each is a range of the reply as it stood when the range was cut.
+    retracted: Vec<Range<usize>>,
     message_start: usize,
     begins_message: bool,
     /// The names of the calls that have no result yet. One may outlast its turn.
-    tool_names: HashMap<String, String>,
+    tool_names: BTreeMap<String, String>,
+    /// Notices that came between turns wait for the next.
+    notices: Vec<String>,
 }
 
 /// Where events go, and how large they may be.
@@ -45,7 +55,7 @@ impl Sink<'_> {
         }
     }
 
-    pub fn notice(&mut self, mut text: String) {
+    fn notice(&mut self, mut text: String) {
         fit::cut(&mut text, self.budget);
         self.put(&Body::Message {
             role: Role::System,
@@ -56,12 +66,41 @@ impl Sink<'_> {
 }
 
 impl Output {
+    /// Takes up the reply from all the text that the turn has streamed.
+    pub fn restore_reply(&mut self, streamed: String) {
+        self.reply = streamed;
+        for range in &self.retracted {
+            if self.reply.get(range.clone()).is_some() {
+                self.reply.replace_range(range.clone(), "");
+            }
+        }
+        self.message_start = self.reply.floor_char_boundary(self.message_start);
+    }
+
+    pub fn notice(&mut self, text: String, mut sink: Sink) {
+        match sink.turn {
+            Some(_) => sink.notice(text),
+            None if self.notices.len() < MAX_WAITING_NOTICES => self.notices.push(text),
+            None => {}
+        }
+    }
+
+    pub fn flush_notices(&mut self, mut sink: Sink) {
+        self.notices.drain(..).for_each(|text| sink.notice(text));
+    }
+
+    /// The process is gone, and no more results will come.
+    pub fn forget_calls(&mut self) {
+        self.tool_names.clear();
+    }
+
     pub fn start_message(&mut self) {
         self.message_start = self.reply.len();
         self.begins_message = true;
     }
 
     pub fn retract_message(&mut self) {
+        self.retracted.push(self.message_start..self.reply.len());
         self.reply.truncate(self.message_start);
         self.begins_message = true;
     }
@@ -123,6 +162,7 @@ impl Output {
     /// The whole reply of the turn that ends.
     pub fn take_reply(&mut self) -> String {
         (self.message_start, self.begins_message) = (0, false);
+        self.retracted.clear();
         std::mem::take(&mut self.reply)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::time::Instant;
@@ -16,7 +17,7 @@ pub struct Pool {
 }
 
 impl Pool {
-    pub fn join(self: &Arc<Self>, session: SessionId, cap: usize) -> Idle {
+    pub fn join(self: &Arc<Self>, session: SessionId, cap: usize, stay: Duration) -> Idle {
         let evicted = CancellationToken::new();
         let mut idle = self.idle.lock();
         idle.push_back((session.clone(), evicted.clone()));
@@ -25,7 +26,7 @@ impl Pool {
         Idle {
             pool: Arc::clone(self),
             session,
-            since: Instant::now(),
+            until: Instant::now() + stay,
             evicted,
         }
     }
@@ -35,8 +36,15 @@ impl Pool {
 pub struct Idle {
     pool: Arc<Pool>,
     session: SessionId,
-    pub since: Instant,
-    pub evicted: CancellationToken,
+    until: Instant,
+    evicted: CancellationToken,
+}
+
+impl Idle {
+    /// Returns when the agent's time is up, or a later one needs its place.
+    pub async fn evicted(&self) {
+        let _ = tokio::time::timeout_at(self.until, self.evicted.cancelled()).await;
+    }
 }
 
 impl Drop for Idle {

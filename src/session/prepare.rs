@@ -1,16 +1,29 @@
 //! Gathers what a turn needs. Policy is applied here again, since a turn may have waited long.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::history::{History, Keep};
-use super::process::Setup;
-use super::{Session, exchange, outfit};
-use crate::agent::Access;
+use super::{Session, exchange};
+use crate::agent::{Access, Agent};
 use crate::config::policy::{self, Approvals};
 use crate::protocol::session::{AgentOptions, ContextItem};
 use crate::protocol::{Code, Error, Result, TurnId};
 use crate::store::{ConversationRecord, TurnRequest};
 use crate::sys::rpc;
+use crate::workspace::skill_name;
+
+/// What a process is started with. If a turn needs something else, it gets a new process.
+pub struct Setup {
+    pub agent: Arc<Agent>,
+    pub model: String,
+    pub cwd: PathBuf,
+    pub env: BTreeMap<String, String>,
+    pub access: Access,
+    pub skills_revision: u64,
+    pub fingerprint: [u8; 32],
+}
 
 pub struct Prepared {
     pub setup: Setup,
@@ -22,7 +35,12 @@ pub struct Prepared {
 }
 
 /// With no turn, prepares only for a launch. `retell` is for a process that lacks the past.
-pub async fn prepare(session: Session, turn: Option<TurnId>, retell: bool) -> Result<Prepared> {
+pub async fn prepare(
+    session: Session,
+    turn: Option<TurnId>,
+    model: String,
+    retell: bool,
+) -> Result<Prepared> {
     let (host, log) = (session.host(), session.log);
     host.swept.cancelled().await;
     session.tenant.active().await;
@@ -43,7 +61,7 @@ pub async fn prepare(session: Session, turn: Option<TurnId>, retell: bool) -> Re
             ))
         })
         .await?;
-    let (setup, preamble) = set_up(&session, &request).await?;
+    let (setup, preamble) = set_up(&session, &request, model).await?;
     exchange::teach(&session, &setup.agent, &mut conversation.instructions);
     let needs_instructions = retell && !setup.agent.traits.system_prompt;
     let prompt = join([
@@ -79,37 +97,53 @@ pub async fn steer_text(session: &Session, turn: TurnId) -> Result<String> {
     if request.skills.is_empty() {
         return Ok(request.input);
     }
-    let (_, preamble) = set_up(session, &request).await?;
+    let (_, preamble) = set_up(session, &request, String::new()).await?;
     Ok(join([&preamble, &request.input]))
 }
 
 /// Also gives what the request's skills put ahead of its input.
-pub async fn set_up(session: &Session, request: &TurnRequest) -> Result<(Setup, String)> {
+pub async fn set_up(
+    session: &Session,
+    request: &TurnRequest,
+    model: String,
+) -> Result<(Setup, String)> {
     let (host, tenant, record) = (session.host(), &session.tenant, &session.record);
-    let policy = tenant.policy();
+    let (policy, caller, workspace) = (tenant.policy(), tenant.caller(), &host.workspace);
     policy.check_agent(&record.agent)?;
-    let place = host
-        .workspace
-        .workdir(&tenant.caller(), &record.project, record.worktree.as_ref())
+    let workdir = workspace
+        .workdir(&caller, &record.project, record.worktree.as_ref())
         .await?;
-    let agent = host
-        .workspace
-        .available_agent(&tenant.caller(), &record.agent)
+    let agent = workspace.available_agent(&caller, &record.agent).await?;
+    let briefing = workspace
+        .skill_briefing(&caller, &agent, &workdir, &request.skills)
         .await?;
-    let outfit = outfit::gather(host, tenant, &agent, &place, &request.skills).await?;
+    let skills: Vec<_> = request.skills.iter().map(skill_name).collect();
+    let env = workspace
+        .variables_for_turn(&caller, &record.agent, &workdir, &skills)
+        .await?;
     let access = match policy.approvals {
         _ if request.read_only => Access::ReadOnly,
         Approvals::AskAll => Access::AskAll,
         _ => Access::AskRisky,
     };
+    let cwd = working_directory(&workdir.dir, &record.options).await?;
+    // A plain command learns its model at launch. Any other agent switches while it runs.
+    let fixed_model = agent.traits.stateless.then_some(&model);
+    let inherited = host.launcher.variables();
+    let described = format!(
+        "process {:?}",
+        (agent.settings(), fixed_model, &cwd, &env, inherited, access)
+    );
     let setup = Setup {
+        fingerprint: host.derive_key(&described),
         agent,
-        cwd: working_directory(&place.dir, &record.options).await?,
-        env: outfit.env,
+        model,
+        cwd,
+        env,
         access,
-        skills_revision: outfit.skills_revision,
+        skills_revision: briefing.revision,
     };
-    Ok((setup, outfit.preamble))
+    Ok((setup, briefing.text))
 }
 
 /// `root` has its symlinks resolved.

@@ -7,19 +7,28 @@ use serde_json::Value;
 
 use crate::store::Decider;
 
+/// When a hook is first offered.
+#[derive(Clone, Copy, Debug)]
+pub enum FirstOffer {
+    OnOpenLink,
+    /// As a connection opens, when any server may lack its decider.
+    AtWelcome,
+    /// By an earlier daemon, so a decider may be thinking about it.
+    BeforeRestart,
+}
+
 /// Follows the answers to one hook.
 pub struct Answers {
     /// Answers with no action.
     blanks: u32,
-    /// The first offer comes as a connection opens, when any server may lack its decider.
-    offered_at_welcome: bool,
+    first_offer: FirstOffer,
 }
 
 impl Answers {
-    pub fn new(offered_at_welcome: bool) -> Self {
+    pub fn new(first_offer: FirstOffer) -> Self {
         Self {
             blanks: 0,
-            offered_at_welcome,
+            first_offer,
         }
     }
 
@@ -38,9 +47,12 @@ impl Answers {
         }
         self.blanks += 1;
         // An offer that got no answer may be with a decider who is still thinking.
-        if self.blanks == offers && self.blanks > u32::from(self.offered_at_welcome) {
-            decider.is_absent = true;
-        }
+        decider.is_absent |= self.blanks == offers
+            && match self.first_offer {
+                FirstOffer::OnOpenLink => true,
+                FirstOffer::AtWelcome => offers > 1,
+                FirstOffer::BeforeRestart => false,
+            };
         !require_verdict.unwrap_or(decider.gave_verdict || !decider.is_absent)
     }
 }
@@ -59,15 +71,15 @@ mod tests {
         fn no_blank_answer_settles_a_hook_that_a_decider_may_have_seen(
             unanswered in 0..3u32,
             gave_verdict: bool,
-            at_welcome: bool,
+            first in 0..3usize,
         ) {
             let mut decider = Decider { gave_verdict, is_absent: false };
-            let mut answers = Answers::new(at_welcome);
+            let mut answers = Answers::new([FirstOffer::OnOpenLink, FirstOffer::AtWelcome, FirstOffer::BeforeRestart][first]);
             let settled_by = (1..10).find(|nth| {
                 answers.settles(&json!({"applied": true}), unanswered + nth, None, &mut decider)
             });
             let has_no_decider = unanswered == 0 && !gave_verdict;
-            prop_assert_eq!(settled_by, has_no_decider.then_some(1 + u32::from(at_welcome)));
+            prop_assert_eq!(settled_by, [Some(1), Some(2), None][first].filter(|_| has_no_decider));
         }
     }
 }

@@ -53,33 +53,23 @@ impl<View: Clone> Waitlist<View> {
             .collect()
     }
 
-    /// The owner may answer anything. Says whether the answer counted.
-    pub fn answer(&self, id: &str, answer: Value) -> bool {
-        self.settle(id, answer, |_| true)
-    }
-
-    /// A tenant may answer only what it was asked, and what `matches`.
-    pub fn answer_as(
+    /// Gives the question if the answer counted. With no `tenant` it is the owner's, who may answer
+    /// anything. A tenant may answer only what it was asked, and what `matches`.
+    pub fn answer(
         &self,
-        tenant: &Tenant,
+        tenant: Option<&Tenant>,
         id: &str,
         answer: Value,
         matches: impl Fn(&View) -> bool,
-    ) -> bool {
-        self.settle(id, answer, |waiting| {
-            let was_asked = !waiting.for_owner || tenant.name.is_local();
-            waiting.tenant.name == tenant.name && was_asked && matches(&waiting.view)
-        })
-    }
-
-    fn settle(&self, id: &str, answer: Value, may: impl Fn(&Waiting<View>) -> bool) -> bool {
+    ) -> Option<View> {
         let mut list = self.0.lock();
-        let waiting = list
-            .get(id)
-            .is_some_and(may)
-            .then(|| list.remove(id))
-            .flatten();
-        waiting.is_some_and(|waiting| waiting.tenant.calls.settle(waiting.call, Ok(answer)))
+        let waiting = list.get(id)?;
+        let was_asked = |tenant: &Tenant| {
+            waiting.tenant.name == tenant.name && (!waiting.for_owner || tenant.name.is_local())
+        };
+        let may = tenant.is_none_or(was_asked) && matches(&waiting.view);
+        let waiting = may.then(|| list.remove(id))??;
+        (waiting.tenant.calls.settle(waiting.call, Ok(answer))).then_some(waiting.view)
     }
 }
 

@@ -4,6 +4,7 @@
 mod audit;
 mod backup;
 mod chats;
+mod checkpoints;
 mod columns;
 mod connection;
 mod directory;
@@ -38,6 +39,7 @@ use parking_lot::Mutex;
 use rusqlite::Connection;
 use tokio::sync::{Semaphore, oneshot};
 
+pub use checkpoints::CheckpointRow;
 pub(crate) use columns::text_column;
 pub use columns::{Json, Word};
 pub use connection::{Db, Tx};

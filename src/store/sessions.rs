@@ -207,10 +207,11 @@ impl Db<'_> {
         Ok((own as usize, all as usize))
     }
 
-    /// Sessions with turns to end or run.
+    /// Sessions with turns to end or run, or with an agent to go back to.
     pub fn unfinished_sessions(&self) -> Result<Vec<SessionId>> {
         let sql = "SELECT id FROM sessions
-                   WHERE key IN (SELECT session FROM turns WHERE end_pos IS NULL)";
+                   WHERE key IN (SELECT session FROM turns WHERE end_pos IS NULL
+                                 UNION SELECT session FROM checkpoints)";
         self.all(sql, [], |row| row.get(0))
     }
 

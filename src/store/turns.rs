@@ -8,7 +8,7 @@ use crate::protocol::session::{SkillRef, Verbosity, WhenBusy};
 use crate::protocol::stream::{Body, Source};
 use crate::protocol::{Code, Result, TurnId};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TurnRecord {
     pub id: TurnId,
     /// Decides its place in the queue.

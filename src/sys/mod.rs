@@ -5,6 +5,7 @@ pub mod printable;
 pub mod process;
 pub mod program;
 pub mod rpc;
+pub mod socket;
 pub mod sse;
 pub mod tls;
 pub mod zones;

@@ -36,7 +36,9 @@ pub async fn run_with(program: &Path, more: &[&OsStr]) -> io::Result<Output> {
 
 /// Becomes `program`, with the same pid, arguments and environment. Returns only if that fails.
 pub fn exec(program: &Path) -> io::Error {
-    with_own_arguments(program).exec()
+    let mut command = with_own_arguments(program);
+    super::process::restore_open_files(&mut command);
+    command.exec()
 }
 
 /// Children from before an `exec` are unknown to the runtime, and would stay zombies. Call this

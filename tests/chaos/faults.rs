@@ -13,6 +13,7 @@ enum Fault {
     Kill,
     /// Kills the daemon, and its successor in the middle of recovery.
     KillTwice,
+    KillKeeper,
     Cut,
     /// Frames pile up unread before the link is cut.
     StallAndCut,
@@ -25,9 +26,8 @@ const MAX_CUTS_IN_A_ROW: usize = 3;
 pub struct Tally(BTreeMap<Fault, usize>);
 
 impl Tally {
-    pub fn kills(&self) -> usize {
-        let count = |fault| self.0.get(&fault).copied().unwrap_or(0);
-        count(Fault::Kill) + 2 * count(Fault::KillTwice)
+    pub fn killed_keepers(&self) -> usize {
+        self.0.get(&Fault::KillKeeper).copied().unwrap_or(0)
     }
 }
 
@@ -35,7 +35,13 @@ async fn pause(dice: &mut Rng, max_ms: u64) {
     sleep(Duration::from_millis(dice.u64(..max_ms))).await;
 }
 
-pub async fn inflict(rig: &mut Rig, tenants: &[Tenant], count: u64, mut dice: Rng) -> Tally {
+pub async fn inflict(
+    rig: &mut Rig,
+    tenants: &[Tenant],
+    count: u64,
+    kills_keepers: bool,
+    mut dice: Rng,
+) -> Tally {
     let (mut tally, mut cuts) = (Tally::default(), 0);
     let ended_turns = || {
         tenants
@@ -57,7 +63,9 @@ pub async fn inflict(rig: &mut Rig, tenants: &[Tenant], count: u64, mut dice: Rn
             Fault::Cut,
             Fault::StallAndCut,
         ];
-        let fault = if cuts < MAX_CUTS_IN_A_ROW {
+        let fault = if kills_keepers && dice.u8(..4) == 0 {
+            Fault::KillKeeper
+        } else if cuts < MAX_CUTS_IN_A_ROW {
             faults[dice.usize(..faults.len())]
         } else {
             Fault::Kill
@@ -66,6 +74,11 @@ pub async fn inflict(rig: &mut Rig, tenants: &[Tenant], count: u64, mut dice: Rn
         let tenant = &tenants[dice.usize(..tenants.len())];
         match fault {
             Fault::Kill => rig.restart().await,
+            Fault::KillKeeper => {
+                if let Some(keeper) = dice.choice(rig.keepers()) {
+                    crate::support::process::signal(keeper, Signal::KILL);
+                }
+            }
             Fault::KillTwice => {
                 rig.kill().await;
                 rig.launch();
@@ -79,7 +92,11 @@ pub async fn inflict(rig: &mut Rig, tenants: &[Tenant], count: u64, mut dice: Rn
                 tenant.reconnect().await;
             }
         }
-        cuts = if fault >= Fault::Cut { cuts + 1 } else { 0 };
+        cuts = match fault {
+            Fault::Kill | Fault::KillTwice => 0,
+            Fault::KillKeeper => cuts,
+            Fault::Cut | Fault::StallAndCut => cuts + 1,
+        };
     }
     tally
 }

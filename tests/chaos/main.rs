@@ -28,7 +28,16 @@ fn setting(name: &str, default: u64) -> u64 {
 }
 
 #[tokio::test]
-async fn every_accepted_send_runs_at_most_once_and_ends_exactly_once() {
+async fn no_turn_fails_from_a_kill_of_the_daemon_or_a_cut_link() {
+    send_through_faults(false).await;
+}
+
+#[tokio::test]
+async fn every_accepted_send_runs_at_most_once_and_ends_exactly_once_when_keepers_die_too() {
+    send_through_faults(true).await;
+}
+
+async fn send_through_faults(kills_keepers: bool) {
     let (count, seed) = (
         setting("PHONOND_CHAOS_FAULTS", 30),
         setting("PHONOND_CHAOS_SEED", 1),
@@ -45,7 +54,9 @@ async fn every_accepted_send_runs_at_most_once_and_ends_exactly_once() {
     tenants[1].set_acking(false);
     tenants[1].report_acked_seqs();
     for tenant in &tenants {
-        tenant.on("hook.fired", |_| Answer::Result(json!({})));
+        tenant.on("hook.fired", |_| {
+            Answer::Result(json!({"action": "continue"}))
+        });
     }
     rig.start().await;
 
@@ -59,7 +70,7 @@ async fn every_accepted_send_runs_at_most_once_and_ends_exactly_once() {
     }
     let (tally, sent) = tokio::join!(
         async {
-            let tally = faults::inflict(&mut rig, &tenants, count, dice).await;
+            let tally = faults::inflict(&mut rig, &tenants, count, kills_keepers, dice).await;
             load.finish();
             tally
         },
@@ -76,7 +87,7 @@ async fn every_accepted_send_runs_at_most_once_and_ends_exactly_once() {
         );
     }
     for sends in &sent {
-        sends.check(&marks, tally.kills());
+        sends.check(&marks, tally.killed_keepers());
     }
 
     assert!(rig.stop().await.success());

@@ -22,15 +22,16 @@ async fn workflows_and_runs_lose_nothing_and_repeat_nothing() {
         keep_orchestrating(&load, &tenant, &project, dice.fork()),
         keep_triggering(&load, &tenant, &project, dice.fork()),
         async {
-            let tally = faults::inflict(&mut rig, std::slice::from_ref(&tenant), count, dice).await;
+            let tally =
+                faults::inflict(&mut rig, std::slice::from_ref(&tenant), count, true, dice).await;
             load.finish();
             tally
         },
     );
     println!("{tally:?}");
     let marks = rig.claude.marks();
-    workflows.check(&marks, tally.kills());
-    runs.check(&marks, tally.kills());
+    workflows.check(&marks, tally.killed_keepers());
+    runs.check(&marks, tally.killed_keepers());
     let open = tenant.call("session.list", json!({"status": "idle"})).await;
     let paused = tenant
         .call("session.list", json!({"status": "paused"}))

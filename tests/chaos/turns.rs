@@ -90,7 +90,7 @@ pub async fn keep_sending(load: &Load, session: Session, style: Style, mut dice:
 
 impl Sends {
     /// The tenant has already checked seq, and that no turn ends twice.
-    pub fn check(&self, marks: &[String], kills: usize) {
+    pub fn check(&self, marks: &[String], killed_keepers: usize) {
         let events = self.session.events();
         let accepted: HashSet<_> = self
             .sends
@@ -114,6 +114,13 @@ impl Sends {
         for send in &self.sends {
             let end = send.turn.ended().unwrap();
             *statuses.entry(text(&end["status"])).or_default() += 1;
+            if end["status"] == "failed" {
+                assert!(
+                    text(&end["message"]).contains("keeper")
+                        || self.style == Style::Meddling && killed_keepers > 0,
+                    "{end}"
+                );
+            }
             if end["status"] == "completed" {
                 assert!(
                     heard.contains(&send.name),
@@ -134,15 +141,15 @@ impl Sends {
         );
         assert!(statuses.contains_key("completed"));
 
-        // A kill may cost the running turn and what was injected into it. A cut costs nothing.
+        // A keeper's death may cost its turn and what was injected into it. Nothing else costs a turn.
         let at_stake = if self.style == Style::Patient {
             1
         } else {
             WINDOW
         };
         assert!(
-            statuses.remove("failed").unwrap_or(0) <= kills * at_stake,
-            "queued turns were lost"
+            statuses.remove("failed").unwrap_or(0) <= killed_keepers * at_stake,
+            "turns failed that no keeper's death explains"
         );
         if self.style == Style::Patient {
             assert_eq!(statuses.into_keys().collect::<Vec<_>>(), ["completed"]);

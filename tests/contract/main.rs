@@ -29,6 +29,7 @@ mod questions;
 mod runs;
 mod scripted_acp;
 mod skills;
+mod survival;
 mod turns;
 
 use real::{Cli, Version};
@@ -41,6 +42,7 @@ const SHARED: &[&[Scenario]] = &[
     runs::SCENARIOS,
     skills::SCENARIOS,
     memory::SCENARIOS,
+    survival::SCENARIOS,
 ];
 
 macro_rules! contracts {

@@ -11,8 +11,7 @@ pub const SCENARIOS: &[Scenario] = scenarios![
     native_compression_puts_a_summary_in_the_context: "nativeCompression",
     native_compression_is_refused_unless_advertised,
     custom_compression_works_in_each_strategy,
-    a_session_remembers_after_the_daemon_is_killed: "nativeSession",
-    a_killed_daemon_leaves_no_command_running,
+    a_session_remembers_after_a_power_cut: "nativeSession",
 ];
 
 async fn injected_context_reaches_the_model_and_stays(bench: &mut Bench) {
@@ -91,11 +90,11 @@ async fn custom_compression_works_in_each_strategy(bench: &mut Bench) {
     assert!(!summary.is_empty() && bench.next_request(&chat).await.mentions(&summary));
 }
 
-async fn a_session_remembers_after_the_daemon_is_killed(bench: &mut Bench) {
+async fn a_session_remembers_after_a_power_cut(bench: &mut Bench) {
     let chat = bench.chat().await;
     let [fact, answer] = ["fact", "answer"].map(unique);
     bench.tell(&chat, &fact, &answer).await;
-    bench.rig.restart().await;
+    bench.kill_daemon_and_keepers().await;
     let request = bench.next_request(&chat).await;
     assert!(request.mentions(&fact) && request.mentions(&answer));
     let notice = chat
@@ -103,15 +102,4 @@ async fn a_session_remembers_after_the_daemon_is_killed(bench: &mut Bench) {
         .into_iter()
         .find(|event| event["role"] == "system");
     assert_eq!(notice, None, "the agent's own conversation was not resumed");
-}
-
-async fn a_killed_daemon_leaves_no_command_running(bench: &mut Bench) {
-    let chat = bench.chat().await;
-    let script = bench.script([bench.agent.shell("flock held sleep 300")]);
-    let turn = chat.play(&script).await;
-    until("the command to start", || chat.is_locked("held")).await;
-    bench.rig.restart().await;
-    assert_eq!(turn.end().await["status"], "failed");
-    until("the command to end", || !chat.is_locked("held")).await;
-    bench.next_request(&chat).await;
 }

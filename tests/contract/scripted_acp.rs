@@ -71,7 +71,7 @@ async fn a_failed_load_loses_the_conversation_only_if_it_says_so() {
         ("fail -32603 'Conversation not found'", "completed", true),
     ] {
         fs::write(rig.home.join("load"), load).unwrap();
-        rig.restart().await;
+        rig.reboot().await;
         let loads = received(&rig, "session/load").len();
         assert_eq!(run(&session).await["status"], status, "{load}");
         assert!(received(&rig, "session/load").len() > loads, "{load}");

@@ -197,7 +197,7 @@ async fn a_model_switch_holds_from_the_next_turn(bench: &mut Bench) {
     let after = bench.next_request(&chat).await.model;
     assert!(after.contains(setup.other_model_upstream), "{after}");
 
-    bench.rig.restart().await;
+    bench.kill_daemon_and_keepers().await;
     assert_eq!(bench.next_request(&chat).await.model, after);
     switch("default").await;
     assert_eq!(bench.next_request(&chat).await.model, before);

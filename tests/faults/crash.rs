@@ -1,4 +1,4 @@
-//! The daemon is killed, or asked to stop.
+//! The machine goes down, or the daemon is asked to stop.
 
 use crate::support::prelude::*;
 
@@ -14,7 +14,7 @@ async fn the_cut_turn_fails_once_and_the_queue_runs_on_in_the_same_conversation(
         session.send([mark("second")]).await,
     ];
     cut.streaming().await;
-    rig.restart().await;
+    rig.reboot().await;
 
     let end = cut.end().await;
     assert_eq!([&end["type"], &end["status"]], ["error", "failed"]);
@@ -116,7 +116,11 @@ async fn recovery_stops_what_the_old_daemon_left_before_it_runs_anything() {
         .await;
     let orphans = rig.claude.shell().await;
 
-    rig.restart().await;
+    rig.kill().await;
+    for keeper in rig.keepers() {
+        crate::support::process::signal(keeper, Signal::KILL);
+    }
+    rig.start().await;
     rig.claude.reached("next").await;
     assert!(!orphans.into_iter().any(is_alive));
     assert!(
@@ -134,7 +138,7 @@ async fn a_lost_conversation_is_rebuilt_from_the_transcript_and_the_tenant_is_to
         .await
         .end()
         .await;
-    rig.kill().await;
+    rig.cut_power().await;
     rig.claude.lose_conversations();
     rig.start().await;
 

@@ -6,6 +6,7 @@ mod support;
 mod agents;
 mod crash;
 mod delivery;
+mod keepers;
 mod limits;
 mod network;
 mod output;

@@ -157,7 +157,7 @@ async fn a_tenant_that_leaves_the_config_is_suspended_with_its_queue() {
         .streaming()
         .await;
     let queued = session.send([mark("queued")]).await;
-    rig.kill().await;
+    rig.cut_power().await;
 
     let entry = rig.config["servers"].as_array_mut().unwrap().remove(0);
     rig.launch();

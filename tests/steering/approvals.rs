@@ -88,7 +88,7 @@ async fn an_error_a_senseless_verdict_or_silence_refuses_that_call_only() {
             "error" => Answer::Error(json!({"code": -32000, "message": "the decider crashed"})),
             "nonsense" => Answer::Result(json!({"action": "maybe"})),
             "silence" => Answer::Silence,
-            _ => Answer::Result(json!({})),
+            _ => Answer::Result(json!({"action": "continue"})),
         }
     });
     let end = tenant
@@ -236,13 +236,13 @@ async fn a_call_waits_through_outages_and_is_fired_again_under_the_same_id() {
     assert_eq!(first.params["hookId"], again.params["hookId"]);
     assert!(rig.claude.commands_run().is_empty());
 
-    tenant.answer(&again, json!({}));
+    tenant.answer(&again, json!({"action": "continue"}));
     turn.end().await;
     assert_eq!(rig.claude.commands_run(), ["make"]);
 }
 
 #[tokio::test]
-async fn an_interrupt_or_a_crash_withdraws_a_waiting_call() {
+async fn an_interrupt_or_a_power_cut_withdraws_a_waiting_call() {
     let (mut rig, tenant) = Rig::started().await;
     let session = tenant.session().await;
     for (index, status) in ["interrupted", "failed"].into_iter().enumerate() {
@@ -251,7 +251,7 @@ async fn an_interrupt_or_a_crash_withdraws_a_waiting_call() {
         if status == "interrupted" {
             session.call("session.interrupt", json!({})).await;
         } else {
-            rig.restart().await;
+            rig.reboot().await;
         }
         assert_eq!(turn.end().await["status"], status);
         let late = json!({"hookId": hook.params["hookId"], "action": "continue"});
@@ -343,8 +343,9 @@ async fn the_reason_of_a_refusal_that_ends_the_turn_leads_the_next_prompt() {
 async fn an_unknown_key_of_agent_config_is_named() {
     let (_rig, tenant) = Rig::started().await;
     let config = json!({"agentConfig": {"alowedTools": ["Read"]}});
-    tenant.session_with(config).await.run([say("hi")]).await;
-    let first = &tenant.received("stream.event")[0];
+    let session = tenant.session_with(config).await;
+    session.run([say("hi")]).await;
+    let first = &session.events()[0];
     assert_eq!(first["role"], "system");
     assert!(text(&first["text"]).contains("unknown keys, which have no effect: alowedTools."));
 }

@@ -91,7 +91,7 @@ async fn injected_input_that_the_agent_may_have_heard_is_not_repeated_after_a_cr
     rig.claude.open("gate");
     rig.claude.reached("heard").await;
     rig.start().await;
-    assert_eq!(injected.end().await["status"], "failed");
+    assert_eq!(injected.end().await["status"], "completed");
     session.run([mark("after")]).await;
     assert_eq!(rig.claude.marks(), ["heard", "after"]);
 }

@@ -175,7 +175,7 @@ async fn an_agent_outside_the_policy_is_refused_even_to_stored_work() {
         .await;
     let queued = session.send([mark("queued")]).await;
     rig.configure_server("work", toml! { policy = { allowed_agents = ["other"] } });
-    rig.restart().await;
+    rig.reboot().await;
 
     assert!(text(&queued.end().await["message"]).contains("allowed_agents"));
     assert!(rig.claude.marks().is_empty());

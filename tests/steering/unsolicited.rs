@@ -83,10 +83,10 @@ async fn an_unsolicited_turn_can_be_interrupted() {
 }
 
 #[tokio::test]
-async fn an_unsolicited_turn_that_a_crash_cuts_still_ends() {
+async fn an_unsolicited_turn_that_loses_its_agent_to_a_power_cut_still_ends() {
     let (mut rig, tenant) = Rig::started().await;
     let turn = background_turn(&rig, &tenant, &[say("Built."), hold("never")]).await;
-    rig.restart().await;
+    rig.reboot().await;
     let end = turn.end().await;
     assert_eq!([&end["status"], &end["origin"]], ["failed", "unsolicited"]);
 }

@@ -60,7 +60,9 @@ pub fn all_inside(directory: &Path) -> Vec<u32> {
         .processes()
         .values()
         .filter(|process| process.cwd().is_some_and(|cwd| cwd.starts_with(directory)));
-    inside.map(|process| process.pid().as_u32()).collect()
+    let mut pids: Vec<_> = inside.map(|process| process.pid().as_u32()).collect();
+    pids.sort();
+    pids
 }
 
 pub fn kill_all_inside(directory: &Path) {

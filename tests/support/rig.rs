@@ -280,6 +280,27 @@ impl Rig {
         self.start().await;
     }
 
+    /// Kills the daemon, and then its keepers and agents, as a power cut would.
+    pub async fn cut_power(&mut self) {
+        self.kill().await;
+        until("every process to die", || {
+            process::kill_all_inside(&self.root);
+            process::all_inside(&self.root).is_empty()
+        })
+        .await;
+    }
+
+    /// [`Self::cut_power`], then [`Self::start`].
+    pub async fn reboot(&mut self) {
+        self.cut_power().await;
+        self.start().await;
+    }
+
+    /// The keepers that hold this rig's agents.
+    pub fn keepers(&self) -> Vec<u32> {
+        process::all_inside(&self.data_dir.join("keepers"))
+    }
+
     /// What every launch so far has printed.
     pub fn log(&self) -> String {
         String::from_utf8_lossy(&fs::read(self.root.join("daemon.log")).unwrap_or_default()).into()

@@ -1,15 +1,16 @@
 //! Any program that reads a prompt on stdin and prints its reply: one process for each turn.
 
-use bytes::{Buf, BytesMut};
 use futures_util::future::BoxFuture;
+use serde::{Deserialize, Serialize};
 
+use crate::agent::driver::{Driver, Effects};
 use crate::agent::{
-    Access, AgentError, Command, Event, Launch, Port, Probe, Prompt, Runtime, Traits, TurnOutcome,
-    probe,
+    Access, AgentError, Command, Event, Launch, Launched, Probe, Runtime, Traits, TurnOutcome,
+    driven, probe,
 };
 use crate::config::AgentConfig;
 use crate::protocol::discovery::Capabilities;
-use crate::sys::process::{Exit, Scope};
+use crate::sys::process::{Exit, Scope, Spec};
 
 pub struct PlainCommand {
     config: AgentConfig,
@@ -18,49 +19,6 @@ pub struct PlainCommand {
 impl PlainCommand {
     pub fn new(config: AgentConfig) -> Self {
         Self { config }
-    }
-
-    async fn turn(
-        &self,
-        launch: &Launch,
-        prompt: Prompt,
-        port: &mut Port,
-    ) -> Result<TurnOutcome, AgentError> {
-        let program = launch
-            .program(&self.config)
-            .envs([("PHONOND_MODEL", prompt.model)]);
-        let mut child = launch.scope.spawn(&program)?;
-        child.write_line(prompt.text);
-        child.close_input();
-        port.emit(Event::Taken(prompt.id)).await;
-        let mut unsent = BytesMut::new();
-        let exit = loop {
-            tokio::select! {
-                biased;
-                command = port.command() => match command {
-                    Some(Command::Interrupt) | None => return Ok(TurnOutcome::Interrupted),
-                    Some(Command::Steer { id, .. }) => port.emit(Event::Declined(id)).await,
-                    Some(_) => {}
-                },
-                output = child.next_bytes() => match output {
-                    Ok(bytes) => {
-                        unsent.unsplit(bytes);
-                        let whole = whole_characters(&unsent);
-                        emit_text(port, &unsent[..whole]).await;
-                        unsent.advance(whole);
-                    }
-                    // It has closed its output, and only its exit status will say how it went.
-                    Err(Exit { status: None, .. }) => {}
-                    Err(exit) => break exit,
-                },
-            }
-        };
-        emit_text(port, &unsent).await;
-        Ok(if exit.status.is_some_and(|status| status.success()) {
-            TurnOutcome::Completed
-        } else {
-            TurnOutcome::Failed(exit.to_string())
-        })
     }
 }
 
@@ -85,45 +43,72 @@ impl Runtime for PlainCommand {
         })
     }
 
-    fn converse(&self, launch: Launch, mut port: Port) -> BoxFuture<'_, Result<(), AgentError>> {
+    fn launch(&self, launch: Launch) -> BoxFuture<'_, Launched> {
         Box::pin(async move {
             if launch.access == Access::ReadOnly {
                 return Err(AgentError::Other(
                     "a plain command cannot be kept from writing, so it cannot plan".into(),
                 ));
             }
-            port.emit(Event::Ready { native_id: None }).await;
-            while let Some(command) = port.command().await {
-                match command {
-                    Command::Prompt(prompt) => {
-                        let outcome = self.turn(&launch, prompt, &mut port).await?;
-                        port.emit(Event::TurnEnded {
-                            outcome,
-                            usage: None,
-                        })
-                        .await;
-                    }
-                    Command::Steer { id, .. } => port.emit(Event::Declined(id)).await,
-                    _ => {}
-                }
-            }
-            Ok(())
+            let program = launch
+                .program(&self.config)
+                .envs([("PHONOND_MODEL", &launch.model)]);
+            CommandDriver::launch(&launch.scope, &program, None).await
         })
     }
 }
 
-/// The length without a last character that the next read may complete.
-fn whole_characters(bytes: &[u8]) -> usize {
-    bytes.len()
-        - bytes
-            .utf8_chunks()
-            .last()
-            .map_or(0, |chunk| chunk.invalid().len())
+/// Follows one run of a program. The session interrupts it by stopping the process.
+#[derive(Serialize, Deserialize)]
+pub struct CommandDriver {
+    has_prompt: bool,
 }
 
-async fn emit_text(port: &Port, bytes: &[u8]) {
-    if !bytes.is_empty() {
-        port.emit(Event::Text(String::from_utf8_lossy(bytes).into_owned()))
-            .await;
+impl CommandDriver {
+    /// The program starts only with its prompt, since it may act before it reads.
+    pub async fn launch(scope: &Scope, program: &Spec, native_id: Option<String>) -> Launched {
+        let mut out = Effects::default();
+        out.emit(Event::Ready { native_id });
+        driven::drive(
+            Self { has_prompt: false },
+            out,
+            scope.spawn_one_shot(program)?,
+        )
+        .await
+    }
+}
+
+impl Driver for CommandDriver {
+    type Side = ();
+
+    fn command(&mut self, command: Command, out: &mut Effects<Self>) {
+        match command {
+            Command::Prompt(prompt) => {
+                self.has_prompt = true;
+                out.write(prompt.text);
+                out.emit(Event::Taken(prompt.id));
+            }
+            Command::Steer { id, .. } => out.emit(Event::Declined(id)),
+            _ => {}
+        }
+    }
+
+    fn line(&mut self, text: &str, out: &mut Effects<Self>) -> Result<(), AgentError> {
+        out.emit(Event::Text(text.into()));
+        Ok(())
+    }
+
+    async fn open_side(&self) -> Result<(), AgentError> {
+        Ok(())
+    }
+
+    fn exited(&mut self, exit: Exit, out: &mut Effects<Self>) -> AgentError {
+        if self.has_prompt && exit.status.is_some_and(|status| status.success()) {
+            out.emit(Event::TurnEnded {
+                outcome: TurnOutcome::Completed,
+                usage: None,
+            });
+        }
+        exit.into()
     }
 }

@@ -1,13 +1,16 @@
 //! A built-in agent with no model behind it: it streams each prompt back, word by word.
+//! It is a plain command, and this binary is its program.
 
+use std::io::{self, Write};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 
-use crate::agent::{AgentError, Command, Event, Launch, Port, Probe, Runtime, Traits, TurnOutcome};
+use super::command::CommandDriver;
+use crate::agent::{Launch, Launched, Probe, Runtime, Traits};
 use crate::config::AgentConfig;
 use crate::protocol::discovery::Capabilities;
-use crate::sys::process::Scope;
+use crate::sys::process::{Scope, Spec};
 
 /// Slow enough to watch, and to interrupt.
 const WORD_PAUSE: Duration = Duration::from_millis(60);
@@ -47,37 +50,27 @@ impl Runtime for Echo {
         Box::pin(async { vec![probe] })
     }
 
-    fn converse(&self, _: Launch, mut port: Port) -> BoxFuture<'_, Result<(), AgentError>> {
+    fn launch(&self, launch: Launch) -> BoxFuture<'_, Launched> {
+        let program = Spec::own_program().args(["echo-agent"]);
+        // With an id to resume, it is never retold the history.
         Box::pin(async move {
-            port.emit(Event::Ready {
-                native_id: Some("echo".into()),
-            })
-            .await;
-            while let Some(command) = port.command().await {
-                if let Command::Prompt(prompt) = command {
-                    port.emit(Event::Taken(prompt.id)).await;
-                    let outcome = echo(&prompt.text, &mut port).await;
-                    port.emit(Event::TurnEnded {
-                        outcome,
-                        usage: None,
-                    })
-                    .await;
-                }
-            }
-            Ok(())
+            CommandDriver::launch(&launch.scope, &program, Some("echo".into())).await
         })
     }
 }
 
-async fn echo(text: &str, port: &mut Port) -> TurnOutcome {
-    let words: Vec<_> = text.split_inclusive(' ').collect();
+/// The agent's program.
+pub fn main() -> io::Result<()> {
+    let input = io::read_to_string(io::stdin())?;
+    let words: Vec<_> = input
+        .strip_suffix('\n')
+        .unwrap_or(&input)
+        .split_inclusive(' ')
+        .collect();
     for piece in words.chunks(words.len().div_ceil(MAX_PIECES).max(1)) {
-        port.emit(Event::Text(piece.concat())).await;
-        if let Ok(Some(Command::Interrupt) | None) =
-            tokio::time::timeout(WORD_PAUSE, port.command()).await
-        {
-            return TurnOutcome::Interrupted;
-        }
+        io::stdout().write_all(piece.concat().as_bytes())?;
+        io::stdout().flush()?;
+        std::thread::sleep(WORD_PAUSE);
     }
-    TurnOutcome::Completed
+    Ok(())
 }

@@ -40,6 +40,7 @@ pub async fn run(config: Config) -> Result<(), DaemonError> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut hang_up = signal(SignalKind::hangup())?;
+    crate::sys::process::raise_open_files();
     program::reap_inherited_children()?;
     let mut daemon = Daemon::start(config).await?;
     let restart = daemon.app.restart.accepted.clone();
@@ -171,7 +172,7 @@ impl Daemon {
         host.tasks.close();
         let _ = tokio::time::timeout(TASKS_STOP_WITHIN, host.tasks.wait()).await;
         tokio::join!(
-            host.launcher.sweep_all(),
+            host.launcher.end_all(),
             self.links.stop(),
             OptionFuture::from(self.http.map(http::Server::stop))
         );

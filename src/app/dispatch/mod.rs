@@ -87,8 +87,7 @@ impl App {
     /// Stops what an earlier run left running, then ends or takes up its work.
     pub async fn recover(&self) -> Result<()> {
         let _recovered = self.recovered.clone().drop_guard();
-        self.host.launcher.sweep_all().await;
-        self.host.swept.cancel();
+        self.sessions.adopt().await;
         let managed = self.host.store.read(|db| db.open_managed_sessions());
         for id in managed.await? {
             let _ = self.sessions.get(&id).await?.terminate(false).await;

@@ -111,26 +111,27 @@ pub(super) fn register(table: &mut Table) {
         "interaction.response",
         Repeatable,
         |call: Call, params: ResponseParams| {
-            call.app
-                .sessions
-                .forms
-                .answer_as(&call.tenant, &params.request_id, &params.reply);
-            async { Ok(Map::new()) }
+            let answered =
+                (call.app.sessions).answer_form(Some(call.tenant), params.request_id, params.reply);
+            async {
+                answered.await;
+                Ok(Map::new())
+            }
         },
     );
     table.add(
         "interaction.cancel",
         Repeatable,
         |call: Call, CancelParams { request_id }| {
-            let cancelled = call.app.sessions.forms.answer_as(
-                &call.tenant,
-                &request_id,
-                &Reply::empty(Action::Cancel),
+            let cancelled = (call.app.sessions).answer_form(
+                Some(call.tenant),
+                request_id.clone(),
+                Reply::empty(Action::Cancel),
             );
             async move {
                 Ok(CancelResponse {
                     request_id,
-                    cancelled,
+                    cancelled: cancelled.await,
                 })
             }
         },
@@ -169,13 +170,10 @@ fn resolve_hook(
     call: Call,
     params: hook::ResolveParams,
 ) -> impl Future<Output = Result<hook::ResolveResponse>> {
-    let applied = call.app.sessions.approvals.resolve(&call.tenant, &params);
+    let (session_id, hook_id) = (params.session_id.clone(), params.hook_id.clone());
+    let applied = call.app.sessions.resolve(call.tenant.clone(), params);
     async move {
-        let hook::ResolveParams {
-            session_id,
-            hook_id,
-            ..
-        } = params;
+        let applied = applied.await;
         if applied {
             return Ok(hook::ResolveResponse {
                 session_id,

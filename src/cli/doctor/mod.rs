@@ -206,14 +206,17 @@ async fn agents(config: &Config, api: Option<&Api>) -> Result<Vec<Finding>> {
 }
 
 async fn probe(config: &Config) -> Vec<AgentDescriptor> {
-    let launcher = Launcher::new(&uuid::Uuid::new_v4().simple().to_string());
-    launcher.hide(config.secret_variables());
+    let launcher = Launcher::new(
+        &uuid::Uuid::new_v4().simple().to_string(),
+        Default::default(),
+    );
+    launcher.configure(config.secret_variables(), Default::default());
     let may_probe = CancellationToken::new();
     may_probe.cancel();
     let agents = Agents::new(launcher.clone(), may_probe);
     agents.configure(config);
     let found = agents.list().await;
     drop(agents);
-    launcher.sweep_all().await;
+    launcher.end_all().await;
     found.iter().map(|agent| agent.descriptor.clone()).collect()
 }

@@ -3,7 +3,7 @@
 use futures_util::future::BoxFuture;
 
 use super::{Actor, Reply};
-use crate::agent::{Command, Ending};
+use crate::agent::Command;
 use crate::protocol::session::Compaction as Figures;
 use crate::protocol::{Error, Result};
 use crate::session::compress::{self, Digest, Strategy};
@@ -13,10 +13,18 @@ pub(super) struct Compaction {
     reply: Reply<Figures>,
     /// The work of a custom compression.
     pub digest: Option<BoxFuture<'static, Result<Digest>>>,
-    pub is_with_agent: bool,
+    is_with_agent: bool,
 }
 
 impl Compaction {
+    pub fn with_agent(reply: Reply<Figures>) -> Self {
+        Self {
+            reply,
+            digest: None,
+            is_with_agent: true,
+        }
+    }
+
     pub fn needs_agent(&self) -> bool {
         self.digest.is_none() && !self.is_with_agent
     }
@@ -47,12 +55,19 @@ impl Actor {
         });
     }
 
+    /// Whether the agent is compacting at our request.
+    pub(super) fn is_compacting(&self) -> bool {
+        self.compaction
+            .as_ref()
+            .is_some_and(|job| job.is_with_agent)
+    }
+
     pub(super) fn compact_natively(&mut self) {
-        match (self.process.live(), &mut self.compaction) {
-            (Some(live), Some(compaction)) if live.remembers => {
-                (live.used, compaction.is_with_agent) = (true, true);
+        match (self.life.live(), &mut self.compaction) {
+            (Some(live), Some(compaction)) if live.facts.remembers => {
+                (live.facts.is_used, compaction.is_with_agent) = (true, true);
                 live.conversation.send(Command::Compact);
-                self.last_heard = tokio::time::Instant::now();
+                live.last_event = tokio::time::Instant::now();
             }
             // The conversation is empty.
             _ => self.end_compaction(Ok(Figures::default())),
@@ -60,45 +75,32 @@ impl Actor {
     }
 
     /// Also for a compaction that the agent chose to make.
-    pub(super) async fn compacted(&mut self, outcome: Result<Figures, String>) {
+    pub(super) fn compacted(&mut self, outcome: Result<Figures, String>) {
         if let Ok(figures) = &outcome {
             self.count_compaction(figures);
         }
-        if self
-            .compaction
-            .as_ref()
-            .is_some_and(|job| job.is_with_agent)
-        {
-            let _ = self.commit().await;
+        if self.is_compacting() {
             let failed = |why| Error::internal(format!("the agent could not compress: {why}"));
             self.end_compaction(outcome.map_err(failed));
         }
     }
 
-    pub(super) async fn digested(&mut self, digest: Result<Digest>) {
-        let outcome = async {
-            let Digest {
-                history,
-                upto,
-                compaction,
-            } = digest?;
-            if self.turns.running().is_some() {
-                return Err(self.busy());
-            }
-            self.commit().await?;
-            let log = self.session.log;
-            self.session
-                .host()
-                .store
-                .write(move |tx| tx.set_digest(log, &history.0, upto))
-                .await?;
-            self.process.stop(Ending::KeepDescendants);
-            self.process.abandon_launch();
-            self.count_compaction(&compaction);
-            let _ = self.commit().await;
-            Ok(compaction)
-        };
-        let outcome = outcome.await;
+    pub(super) fn digested(&mut self, digest: Result<Digest>) {
+        let outcome = digest.and_then(
+            |Digest {
+                 history,
+                 upto,
+                 compaction,
+             }| {
+                if self.turns.running().is_some() {
+                    return Err(self.busy());
+                }
+                self.journal.push(Change::Digest(history.0, upto));
+                self.retire_agent();
+                self.count_compaction(&compaction);
+                Ok(compaction)
+            },
+        );
         self.end_compaction(outcome);
     }
 
@@ -111,7 +113,8 @@ impl Actor {
 
     pub(super) fn end_compaction(&mut self, outcome: Result<Figures>) {
         if let Some(compaction) = self.compaction.take() {
-            let _ = compaction.reply.send(outcome);
+            self.journal
+                .after_commit(async { drop(compaction.reply.send(outcome)) });
         }
     }
 }

@@ -3,34 +3,34 @@
 //! Nothing reaches the agent or the tenant before what led to it is on disk. While a commit is
 //! failing, the agent is not read and no turn starts, but requests are still answered.
 
-mod agent;
 mod asks;
-mod bookkeeping;
+mod checkpoint;
 mod compaction;
 mod deadlines;
+mod events;
+mod life;
 mod progress;
+mod publish;
 mod requests;
 
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use tokio::sync::mpsc;
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep_until};
 
 pub use requests::{Message, Reply, Send, Switch};
 
 use super::Session;
-use super::board::Seat;
 use super::journal::Journal;
 use super::output::Output;
-use super::pool::Idle;
 use super::prepare::Prepared;
-use super::process::Process;
-use super::turns::{Ending, Turn, Turns};
-use crate::agent::Event;
+use super::quotas::Share;
+use super::turns::{Turn, Turns};
 use crate::protocol::session::ContextUse;
 use crate::protocol::{Result, TurnId};
 use crate::store;
+use life::Life;
 
 const WAITING_MESSAGES: usize = 32;
 const RETRY_COMMIT: Duration = Duration::from_millis(250);
@@ -67,94 +67,27 @@ enum Need {
     Attachment,
 }
 
-/// The current turn, as the board and the store know it.
-struct Started {
-    id: TurnId,
-    model: String,
-    at: Instant,
-    /// The last pending context that its prompt carries.
-    context_upto: Option<i64>,
-    /// Set once the agent has been told to stop.
-    kill_at: Option<Instant>,
-}
-
 struct Actor {
     session: Session,
     turns: Turns,
-    started: Option<Started>,
-    stored_current: Option<TurnId>,
+    life: Life,
     journal: Journal,
-    /// To start once the journal is committed.
-    follow_ups: Vec<BoxFuture<'static, ()>>,
     output: Output,
-    /// Notices that came between turns wait for the next.
-    notices: Vec<String>,
+    asks: asks::Asks,
+    /// For the next turn.
     model: String,
     context_use: ContextUse,
-    terminated: bool,
-    process: Process,
-    /// How the running turn ends when the process, which is being stopped, is gone.
-    last_words: Option<Ending>,
-    /// A lost conversation is being started afresh, which is tried once.
-    rebuilding: bool,
+    is_terminated: bool,
     preparing: Option<(Need, BoxFuture<'static, Result<Prepared>>)>,
-    asks: asks::Asks,
     compaction: Option<compaction::Compaction>,
     attachment: Option<deadlines::Attachment>,
-    last_heard: Instant,
+    /// Set at shutdown: when a running turn is interrupted.
     stop_by: Option<Instant>,
-    seat: Seat,
-    idle: Option<Idle>,
+    share: Share,
 }
 
 impl Actor {
-    async fn load(session: Session) -> Result<Box<Self>> {
-        let (host, log) = (session.host(), session.log);
-        host.swept.cancelled().await;
-        let (state, open) = host
-            .store
-            .read(move |db| Ok((db.session_state(log)?, db.open_turns(log)?)))
-            .await?;
-        let why = match host.store.is_restored() {
-            true => {
-                "the device was restored from a backup, and this turn may have run since it was made"
-            }
-            false => "the daemon stopped while this turn was running",
-        };
-        let (turns, cut) = Turns::restore(open, state.current_turn.as_ref(), why);
-        let mut actor = Box::new(Self {
-            turns,
-            started: None,
-            stored_current: state.current_turn.clone(),
-            journal: Journal::new(session.record.clone()),
-            follow_ups: Vec::new(),
-            output: Output::default(),
-            notices: Vec::new(),
-            model: state.model,
-            context_use: state.context_use,
-            terminated: state.ended,
-            process: Process::Absent,
-            last_words: None,
-            rebuilding: false,
-            preparing: None,
-            asks: asks::Asks::default(),
-            compaction: None,
-            attachment: None,
-            last_heard: Instant::now(),
-            stop_by: None,
-            seat: session
-                .sessions
-                .board
-                .seat(session.tenant.name.clone(), session.id.clone()),
-            idle: None,
-            session,
-        });
-        actor.record(cut, None);
-        Ok(actor)
-    }
-
     async fn run(mut self: Box<Self>, mut inbox: mpsc::Receiver<Message>) -> Result<()> {
-        let mut events = Vec::new();
         // The first message comes before any work: it may be that none is to run.
         if let Some(message) = inbox.recv().await {
             self.serve(message).await;
@@ -174,7 +107,7 @@ impl Actor {
             } else {
                 is_done.then_some(LINGER)
             };
-            let woke_by_itself = self.wait(&mut inbox, &mut events, stalled, patience).await;
+            let woke_by_itself = self.wait(&mut inbox, stalled, patience).await;
             if is_done && woke_by_itself && self.park(&inbox) {
                 return Ok(());
             }
@@ -185,7 +118,6 @@ impl Actor {
     async fn wait(
         &mut self,
         inbox: &mut mpsc::Receiver<Message>,
-        events: &mut Vec<Event>,
         stalled: bool,
         patience: Option<Duration>,
     ) -> bool {
@@ -197,31 +129,29 @@ impl Actor {
         let held_up = tenant.outbox_is_full() && !is_stopping;
         let reading = !stalled && !held_up;
         let is_silence = reading && self.asks.is_empty();
-        let due = self.next_deadline(is_silence).into_iter();
-        let due = due
-            .chain(patience.map(|patience| Instant::now() + patience))
-            .min();
-        let evicted = self.idle.as_ref().map(|idle| idle.evicted.clone());
+        let patience = patience.map(|patience| Instant::now() + patience);
+        let due = self.next_deadline().into_iter().chain(patience).min();
+        let silent_at = self.silent_at().filter(|_| is_silence);
         let mut timed_out = false;
         tokio::select! {
             biased;
             Some(message) = inbox.recv() => self.serve(message).await,
             () = sessions.host.shutdown.cancelled(), if self.stop_by.is_none() => self.begin_shutdown(),
-            (ask, outcome) = self.asks.next(), if !stalled => self.settle_ask(ask, outcome),
-            () = when(due.map(tokio::time::sleep_until)) => timed_out = true,
+            (ask, answer) = self.asks.next(), if !stalled => self.settle_ask(&ask, answer),
+            () = when(due.map(sleep_until)) => timed_out = true,
             prepared = when(self.preparing.as_mut().map(|(_, work)| work)), if !stalled => {
-                self.prepared(prepared).await;
+                self.prepared(prepared);
             }
             digest = when(self.compaction.as_mut().and_then(|job| job.digest.as_mut())) => {
-                self.digested(digest).await;
+                self.digested(digest);
             }
-            news = self.process.news(reading, events) => self.hear(news, events).await,
-            () = when(evicted.as_ref().map(|token| token.cancelled())) => self.evict(),
+            step = self.life.next(reading) => self.follow_step(step).await,
+            () = when(silent_at.map(deadlines::silence_until)) => self.time_out(),
             () = tenant.outbox_has_room(), if held_up => {}
             () = tenant.active(), if !tenant.is_active() && self.turns.is_busy() => {}
         }
-        if !is_silence {
-            self.last_heard = Instant::now();
+        if let Some(live) = self.life.live().filter(|_| !is_silence) {
+            live.last_event = Instant::now();
         }
         if timed_out {
             self.meet_deadlines();
@@ -234,7 +164,7 @@ impl Actor {
             Some(_) => self.turns.current().is_some(),
             None => self.turns.is_busy() || self.compaction.is_some() || self.attachment.is_some(),
         };
-        !has_work && self.process.is_absent()
+        !has_work && self.life.is_absent()
     }
 
     /// Gives up the mailbox, unless a message is in it or on its way.
@@ -245,15 +175,6 @@ impl Actor {
             mailboxes.remove(&self.session.id);
         }
         is_unused
-    }
-
-    async fn commit(&mut self) -> Result<()> {
-        self.publish_state();
-        self.journal.commit(self.session.host()).await?;
-        self.follow_ups
-            .drain(..)
-            .for_each(|work| drop(tokio::spawn(work)));
-        Ok(())
     }
 }
 

@@ -2,51 +2,57 @@
 
 use tokio::time::Instant;
 
-use super::{Actor, Need};
-use crate::agent::{self, Command, InputId, Prompt};
+use super::{Actor, Life, Need};
+use crate::agent::{Command, InputId, Prompt};
 use crate::protocol::{Error, Result, TurnId};
 use crate::session::journal::Change;
+use crate::session::live::Live;
 use crate::session::prepare::{self, Prepared};
-use crate::session::process::Live;
 
 impl Actor {
     /// Does all that can be done without waiting for the agent or a caller.
     pub(super) async fn advance(&mut self) -> Result<()> {
         self.commit().await?;
         while let Some(turn) = self.turns.next_steer().map(|turn| turn.id.clone()) {
-            self.steer(turn).await?;
+            self.steer(turn).await;
+            self.commit().await?;
+        }
+        if self.stop_by.is_some() && self.turns.current().is_none() {
+            self.retire_agent();
+            self.commit().await?;
         }
         let need = self.need();
         self.preparing
             .take_if(|(prepared_for, _)| Some(&*prepared_for) != need.as_ref());
-        let is_settled = self.process.is_live() || self.process.is_absent();
+        let is_settled =
+            self.life.is_absent() || self.life.live().is_some_and(|live| !live.has_exited());
         if let Some(need) = need.filter(|_| self.preparing.is_none() && is_settled) {
-            let (turn, retell) = match &need {
-                Need::Turn(turn) => (
-                    Some(turn.clone()),
-                    self.process.live().is_some_and(|live| !live.remembers),
-                ),
-                _ => (None, false),
-            };
-            self.preparing = Some((
-                need,
-                Box::pin(prepare::prepare(self.session.clone(), turn, retell)),
-            ));
-        }
-        if self.stop_by.is_some() && self.turns.current().is_none() {
-            self.process.stop(agent::Ending::KeepDescendants);
-        }
-        if !self.is_idle() {
-            self.idle = None;
-        } else if self.idle.is_none() {
-            let cap = self.session.host().config().max_idle_agents;
-            self.idle = Some(
-                self.session
-                    .sessions
-                    .pool
-                    .join(self.session.id.clone(), cap),
+            let turn = self
+                .turns
+                .current()
+                .filter(|_| matches!(need, Need::Turn(_)));
+            let start = turn.and_then(|turn| turn.start.as_ref());
+            let model = start.map_or(&self.model, |start| &start.model).clone();
+            let retell =
+                turn.is_some() && self.life.live().is_some_and(|live| !live.facts.remembers);
+            let work = prepare::prepare(
+                self.session.clone(),
+                turn.map(|turn| turn.id.clone()),
+                model,
+                retell,
             );
+            self.preparing = Some((need, Box::pin(work)));
         }
+        let is_idle = self.is_idle();
+        let session = &self.session;
+        self.life.set_idle(is_idle.then_some(|| {
+            let config = session.host().config();
+            let stay = config.idle_agent_secs.duration();
+            session
+                .sessions
+                .pool
+                .join(session.id.clone(), config.max_idle_agents, stay)
+        }));
         Ok(())
     }
 
@@ -66,20 +72,16 @@ impl Actor {
     }
 
     fn is_idle(&mut self) -> bool {
-        let is_spare =
-            |live: &mut Live| !live.has_background_work && !live.setup.agent.traits.outlives_daemon;
-        self.process.live().is_some_and(is_spare)
+        self.life
+            .live()
+            .is_some_and(|live| !live.facts.has_background_work)
+            && self.attachment.is_none()
             && self.turns.current().is_none()
             && self.compaction.is_none()
             && self.asks.is_empty()
     }
 
-    pub(super) fn evict(&mut self) {
-        self.idle = None;
-        self.process.stop(agent::Ending::KeepDescendants);
-    }
-
-    pub(super) async fn prepared(&mut self, prepared: Result<Prepared>) {
+    pub(super) fn prepared(&mut self, prepared: Result<Prepared>) {
         let Some((need, _)) = self.preparing.take() else {
             return;
         };
@@ -87,41 +89,40 @@ impl Actor {
             Ok(prepared) => prepared,
             Err(error) => return self.cannot_serve(error),
         };
-        if self.process.is_absent() {
+        if self.life.is_absent() {
             // Once it is up, the work is prepared again, for what that process remembers.
             return self.launch(prepared);
         }
-        match self.process.live() {
-            None => {}
-            Some(live) if !live.setup.serves(&prepared.setup) => {
-                self.process.stop(agent::Ending::KeepDescendants)
+        let Some(live) = self.life.live() else { return };
+        if live.has_exited() {
+            return;
+        }
+        if !live.serves(&prepared.setup) {
+            if live.facts.has_background_work {
+                self.notice("The agent's settings have changed, so it was started again. That ended its background tasks.".into());
             }
-            Some(_) => match need {
-                Need::Turn(turn) => self.dispatch(turn, prepared).await,
-                Need::Compaction => self.compact_natively(),
-                Need::Attachment => {}
-            },
+            return self.retire_agent();
+        }
+        match need {
+            Need::Turn(turn) => self.dispatch(turn, prepared),
+            Need::Compaction => self.compact_natively(),
+            Need::Attachment => {}
         }
     }
 
-    fn launch(&mut self, prepared: Prepared) {
+    fn launch(
+        &mut self,
+        Prepared {
+            setup,
+            conversation,
+            ..
+        }: Prepared,
+    ) {
         let session = self.session.clone();
-        let model = self
-            .started
-            .as_ref()
-            .map_or(&self.model, |started| &started.model)
-            .clone();
-        self.process.start(async move {
+        self.life = Life::Starting(Box::pin(async move {
             let scope = session.host().launcher.scope(&session.id);
-            Live::launch(
-                &session.record,
-                prepared.setup,
-                model,
-                prepared.conversation,
-                scope,
-            )
-            .await
-        });
+            Live::launch(&session.record, setup, conversation, scope).await
+        }));
     }
 
     /// The agent cannot be had, so whatever wanted it fails. Nothing is tried again by itself.
@@ -138,47 +139,39 @@ impl Actor {
         }
     }
 
-    /// Stores a turn as dispatched. On failure it is as if nothing had been tried.
-    async fn mark_dispatched(&mut self, turn: &TurnId) -> Result<()> {
-        self.journal.push(Change::Dispatched(turn.clone(), true));
-        let stored = self.commit().await;
-        stored.inspect_err(|_| self.journal.forget_dispatch(turn))
-    }
-
-    async fn dispatch(&mut self, turn: TurnId, prepared: Prepared) {
-        if self.mark_dispatched(&turn).await.is_err() {
-            return;
-        }
-        let (Some(live), Some(started)) = (self.process.live(), &mut self.started) else {
+    /// The prompt goes out after the commit that stores the turn as dispatched.
+    fn dispatch(&mut self, turn: TurnId, prepared: Prepared) {
+        let start = self
+            .turns
+            .current_mut()
+            .and_then(|turn| turn.start.as_mut());
+        let (Some(live), Some(start)) = (self.life.live(), start) else {
             return;
         };
-        let id = InputId::fresh();
-        let revision = prepared.setup.skills_revision;
-        live.used = true;
+        let (id, revision) = (InputId::fresh(), prepared.setup.skills_revision);
         live.conversation.send(Command::Prompt(Prompt {
             id: id.clone(),
             text: prepared.prompt,
-            model: started.model.clone(),
-            reload_skills: std::mem::replace(&mut live.setup.skills_revision, revision) != revision,
+            model: prepared.setup.model,
+            reload_skills: std::mem::replace(&mut live.facts.skills_revision, revision) != revision,
         }));
-        started.context_upto = prepared.context_upto;
+        (live.facts.is_used, live.last_event) = (true, Instant::now());
+        start.context_upto = prepared.context_upto;
         self.turns.dispatch(id);
-        self.last_heard = Instant::now();
-        std::mem::take(&mut self.notices)
-            .into_iter()
-            .for_each(|text| self.notice(text));
+        self.journal.push(Change::Dispatched(turn, true));
+        let (output, sink) = self.output_of_current_turn();
+        output.flush_notices(sink);
     }
 
-    async fn steer(&mut self, turn: TurnId) -> Result<()> {
+    async fn steer(&mut self, turn: TurnId) {
         let text = prepare::steer_text(&self.session, turn.clone()).await;
-        let Some(text) = text.ok().filter(|_| self.process.is_live()) else {
-            self.turns.hand_over(&turn, None);
-            return Ok(());
+        let is_running = self.life.live().is_some_and(|live| !live.has_exited());
+        let Some(text) = text.ok().filter(|_| is_running) else {
+            return self.turns.hand_over(&turn, None);
         };
-        self.mark_dispatched(&turn).await?;
         let id = InputId::fresh();
         self.turns.hand_over(&turn, Some(id.clone()));
-        self.process.send(Command::Steer { id, text });
-        Ok(())
+        self.journal.push(Change::Dispatched(turn, true));
+        self.life.send(Command::Steer { id, text });
     }
 }

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use tokio::sync::oneshot;
 
 use super::Actor;
 use super::deadlines::Attachment;
+use super::life::{Reach, Stop};
 use crate::agent::Command;
 use crate::host::Receipt;
 use crate::protocol::session::*;
@@ -27,6 +29,7 @@ pub enum Message {
     Terminate(Reply<()>),
     Attach(Reply<()>),
     Recover(Reply<()>),
+    StoreAnswers(Reply<()>),
 }
 
 pub struct Send {
@@ -61,8 +64,16 @@ impl Actor {
                 drop(reply.send(self.terminate("the session was terminated").await));
             }
             Message::Attach(reply) => {
-                self.attachment = (!self.terminated).then(Attachment::now);
+                self.attachment = (!self.is_terminated).then(Attachment::now);
                 drop(reply.send(Ok(())));
+            }
+            Message::StoreAnswers(reply) => {
+                while let Some((ask, answer)) =
+                    tokio::task::unconstrained(self.asks.next()).now_or_never()
+                {
+                    self.settle_ask(&ask, answer);
+                }
+                drop(reply.send(self.commit().await));
             }
             Message::Recover(reply) => {
                 if self.turns.is_busy() && self.session.tenant.is_active() {
@@ -74,7 +85,7 @@ impl Actor {
     }
 
     pub(super) fn check_open(&self) -> Result<()> {
-        if self.terminated {
+        if self.is_terminated {
             return Err(self.session.terminated());
         }
         if self.session.host().shutdown.is_cancelled() {
@@ -109,7 +120,7 @@ impl Actor {
             turn.lane = when_busy?;
         }
         // The next commit gives the room back if the turn is not stored.
-        self.seat.claim(starts, &host.config(), &limits)?;
+        self.share.claim(starts, &host.config(), &limits)?;
         let disposition = match turn.lane {
             _ if starts => Disposition::Started,
             WhenBusy::Queue => Disposition::Queued,
@@ -144,12 +155,10 @@ impl Actor {
         };
         let response = host.store.write(write).await?;
         if starts {
-            self.stored_current = Some(turn.id.clone());
+            self.journal.current_turn = Some(turn.id.clone());
         }
-        if turn.lane == WhenBusy::Interrupt {
-            self.stop_current(Ending::interrupted("a new input took its place"));
-        }
-        self.turns.admit(Turn::new(turn, starts));
+        let moved = self.turns.admit(Turn::new(turn, starts));
+        self.record(moved, None);
         Ok(response)
     }
 
@@ -158,15 +167,17 @@ impl Actor {
         turn: Option<TurnId>,
         ending: Ending,
     ) -> Result<InterruptResponse> {
-        if self.terminated {
+        if self.is_terminated {
             return Err(self.session.terminated());
         }
         let turn = turn.or_else(|| Some(self.turns.current()?.id.clone()));
         if let Some(turn) = &turn {
             self.stop_turn(turn, ending);
         }
-        // A full disk delays the terminal event, not the stop.
-        let _ = self.commit().await;
+        // On a full disk the agent can be told nothing. That delays the terminal event, not the stop.
+        if self.commit().await.is_err() && self.turns.running().is_some_and(Turn::is_stopping) {
+            self.kill_agent();
+        }
         let goes_on = self.turns.waiting() > 0
             || self.turns.current().is_some_and(|turn| !turn.is_stopping());
         Ok(InterruptResponse {
@@ -216,12 +227,12 @@ impl Actor {
     }
 
     async fn terminate(&mut self, why: &str) -> Result<()> {
-        if std::mem::replace(&mut self.terminated, true) {
+        if std::mem::replace(&mut self.is_terminated, true) {
             return self.commit().await;
         }
         // An agent that lives on without us must be told.
         if self.turns.running().is_some() {
-            self.process.send(Command::Interrupt);
+            self.life.send(Command::Interrupt);
         }
         self.drop_asks();
         self.session
@@ -229,13 +240,20 @@ impl Actor {
             .forms
             .cancel_those_of(&self.session.id);
         self.end_compaction(Err(self.session.terminated()));
-        (self.preparing, self.attachment, self.idle) = (None, None, None);
+        (self.preparing, self.attachment) = (None, None);
         let moved = self.turns.end_all(&Ending::interrupted(why));
         self.record(moved, None);
         self.journal.push(Change::Terminated);
+        let reach = Reach::Descendants;
+        self.life.stop(
+            Stop {
+                reach,
+                ..Stop::spare()
+            },
+            &self.session,
+        );
         let stored = self.commit().await;
-        let scope = self.session.host().launcher.scope(&self.session.id);
-        std::mem::take(&mut self.process).sweep(scope).await;
+        self.life.next(false).await;
         stored
     }
 }

@@ -2,16 +2,19 @@
 //!
 //! A turn is in exactly one of four places until it is given back as [`Ended`], once.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::ops::Deref;
+
+use serde::{Deserialize, Serialize};
+use tokio::time::Instant;
 
 use crate::agent::InputId;
 use crate::protocol::session::WhenBusy;
 use crate::protocol::stream::TurnStatus;
-use crate::protocol::{Code, Error, TurnId};
+use crate::protocol::{Code, Error, Time, TurnId};
 use crate::store::TurnRecord;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ending {
     pub status: TurnStatus,
     pub reason: Option<String>,
@@ -45,7 +48,16 @@ impl From<Error> for Ending {
     }
 }
 
-#[derive(Debug)]
+/// What is fixed when a turn becomes the current one.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Start {
+    pub at: Time,
+    pub model: String,
+    /// The last pending context that its prompt carries.
+    pub context_upto: Option<i64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Turn {
     record: TurnRecord,
     /// Its input is in the transcript.
@@ -58,6 +70,10 @@ pub struct Turn {
     steers: bool,
     /// Someone asked for it to stop. That outranks how the agent says it ended.
     stop: Option<Ending>,
+    pub start: Option<Start>,
+    /// Set once this daemon has told the agent to stop.
+    #[serde(skip)]
+    pub kill_at: Option<Instant>,
 }
 
 impl Turn {
@@ -69,6 +85,8 @@ impl Turn {
             taken: false,
             steers: false,
             stop: None,
+            start: None,
+            kill_at: None,
         }
     }
 
@@ -82,7 +100,11 @@ impl Turn {
 
     fn end(mut self, ending: Ending) -> Ended {
         let ending = self.stop.take().unwrap_or(ending);
-        Ended { turn: self, ending }
+        Ended {
+            turn: self,
+            ending,
+            was_current: false,
+        }
     }
 
     fn has(&self, input: &InputId) -> bool {
@@ -102,6 +124,8 @@ impl Deref for Turn {
 pub struct Ended {
     pub turn: Turn,
     pub ending: Ending,
+    /// The agent's reply is this turn's.
+    pub was_current: bool,
 }
 
 /// What a step did to the turns, for the session to store.
@@ -113,7 +137,7 @@ pub struct Moved {
     pub requeued: Vec<TurnId>,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Turns {
     current: Option<Turn>,
     /// Part of the current turn; they end when it does.
@@ -124,15 +148,33 @@ pub struct Turns {
 }
 
 impl Turns {
-    /// From the stored open turns, each with whether it was dispatched. Those that were may have
-    /// run, and whoever followed them is gone, so they have failed.
+    /// What the turns' rows do not tell: all but the plain end of the queue.
+    pub fn checkpoint(&self) -> Self {
+        let is_ahead = |turn: &&Turn| turn.lane != WhenBusy::Queue || turn.announced;
+        Self {
+            current: self.current.clone(),
+            joined: self.joined.clone(),
+            handed: self.handed.clone(),
+            queue: self.queue.iter().take_while(is_ahead).cloned().collect(),
+        }
+    }
+
+    /// Completes a checkpoint with the stored open turns, each with whether it was dispatched.
+    /// One that was, and is not in the checkpoint, may have run with nobody to follow it, and fails.
     pub fn restore(
+        &mut self,
         stored: Vec<(TurnRecord, bool)>,
         current: Option<&TurnId>,
         why: &str,
-    ) -> (Self, Moved) {
-        let (mut turns, mut moved, mut first) = (Self::default(), Moved::default(), None);
-        for (record, dispatched) in stored {
+    ) -> Moved {
+        let all =
+            (self.current.iter().chain(&self.joined)).chain(self.handed.iter().chain(&self.queue));
+        let known: HashSet<_> = all.map(|turn| turn.id.clone()).collect();
+        let (mut moved, mut first) = (Moved::default(), None);
+        for (record, dispatched) in stored
+            .into_iter()
+            .filter(|(turn, _)| !known.contains(&turn.id))
+        {
             let was_current = current == Some(&record.id);
             let turn = Turn::new(record, was_current);
             if dispatched {
@@ -140,14 +182,15 @@ impl Turns {
             } else if was_current {
                 first = Some(turn);
             } else {
-                turns.admit(turn);
+                moved.ended.extend(self.admit(turn).ended);
             }
         }
         first
             .into_iter()
-            .for_each(|turn| turns.queue.push_front(turn));
-        (turns, moved)
+            .for_each(|turn| self.queue.push_front(turn));
+        moved
     }
+
     pub fn current(&self) -> Option<&Turn> {
         self.current.as_ref()
     }
@@ -182,9 +225,21 @@ impl Turns {
         }
     }
 
-    pub fn admit(&mut self, mut turn: Turn) {
+    pub fn admit(&mut self, mut turn: Turn) -> Moved {
+        let moved = match turn.lane {
+            WhenBusy::Interrupt => {
+                self.stop_current(Ending::interrupted("a new input took its place"))
+            }
+            _ => Moved::default(),
+        };
         turn.steers = turn.lane == WhenBusy::Inject && self.current.is_some();
         self.queue.insert(self.place_for(turn.lane), turn);
+        moved
+    }
+
+    pub fn stop_current(&mut self, ending: Ending) -> Moved {
+        let current = self.current().map(|turn| turn.id.clone());
+        current.map(|id| self.stop(&id, ending)).unwrap_or_default()
     }
 
     /// Makes the next turn current. One that the agent already has cannot be held back.
@@ -200,7 +255,10 @@ impl Turns {
     /// Puts the current turn back, unless the agent has it.
     pub fn hold_back(&mut self) {
         if let Some(turn) = self.current.take_if(|turn| !turn.is_with_agent()) {
-            self.queue.push_front(turn);
+            self.queue.push_front(Turn {
+                start: None,
+                ..turn
+            });
         }
     }
 
@@ -267,7 +325,10 @@ impl Turns {
         }
         self.hold_back();
         if let Some(displaced) = self.current.take() {
-            self.handed.push_front(displaced);
+            self.handed.push_front(Turn {
+                kill_at: None,
+                ..displaced
+            });
         }
         self.current = Some(Turn {
             taken: true,
@@ -301,10 +362,14 @@ impl Turns {
         if let Some(turn) = self.current.take() {
             let first = turn.end(ending);
             let ending = first.ending.clone();
-            moved.ended.push(first);
+            moved.ended.push(Ended {
+                was_current: true,
+                ..first
+            });
             moved.ended.extend(self.joined.drain(..).map(|turn| Ended {
                 turn,
                 ending: ending.clone(),
+                was_current: false,
             }));
         }
         let ahead = self
@@ -343,7 +408,7 @@ impl Turns {
         if let Some(ending) = turn.stop.clone() {
             return moved.ended.push(turn.end(ending));
         }
-        turn.input = None;
+        (turn.input, turn.start) = (None, None);
         moved.requeued.push(turn.id.clone());
         let interrupting = self
             .queue

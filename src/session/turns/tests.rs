@@ -21,6 +21,9 @@ enum Step {
     Stop(usize),
     AgentGone,
     DaemonCrash,
+    /// A crash after a send was stored, and before the next checkpoint.
+    CrashAfterSend(WhenBusy),
+    PowerCut,
 }
 
 fn step() -> impl Strategy<Value = Step> {
@@ -38,7 +41,9 @@ fn step() -> impl Strategy<Value = Step> {
         3 => Just(Step::TurnEnded),
         1 => (0..6usize).prop_map(Step::Stop),
         1 => Just(Step::AgentGone),
-        1 => Just(Step::DaemonCrash),
+        2 => Just(Step::DaemonCrash),
+        1 => prop::sample::select(vec![WhenBusy::Queue, WhenBusy::Inject, WhenBusy::Interrupt]).prop_map(Step::CrashAfterSend),
+        1 => Just(Step::PowerCut),
     ]
 }
 
@@ -91,7 +96,7 @@ impl World {
     }
 
     fn store(&mut self, moved: Moved) {
-        for Ended { turn, ending } in moved.ended {
+        for Ended { turn, ending, .. } in moved.ended {
             assert_eq!(
                 self.ended.insert(turn.id.clone(), ending.status),
                 None,
@@ -109,15 +114,23 @@ impl World {
         self.store(moved);
     }
 
+    fn restart(&mut self, checkpoint: Turns) {
+        let open = (self.accepted.iter()).filter(|turn| !self.ended.contains_key(&turn.id));
+        let stored = open
+            .map(|turn| (turn.clone(), self.dispatched.contains(&turn.id)))
+            .collect();
+        let current = self.turns.current().map(|turn| turn.id.clone());
+        self.turns = serde_json::from_str(&serde_json::to_string(&checkpoint).unwrap()).unwrap();
+        let moved = self.turns.restore(stored, current.as_ref(), "crash");
+        self.store(moved);
+    }
+
     fn apply(&mut self, step: &Step) -> Option<()> {
         match *step {
             Step::Send(lane) => {
-                let current = self.turns.current().map(|turn| turn.id.clone());
-                current
-                    .filter(|_| lane == WhenBusy::Interrupt)
-                    .inspect(|id| self.stop(id));
                 let record = self.accept(lane, None);
-                self.turns.admit(Turn::new(record, false));
+                let moved = self.turns.admit(Turn::new(record, false));
+                self.store(moved);
             }
             Step::Dispatch => {
                 let turn = (**self.turns.current().filter(|turn| !turn.is_with_agent())?).clone();
@@ -171,18 +184,17 @@ impl World {
                 self.store(moved);
             }
             Step::DaemonCrash => {
-                let open = self
-                    .accepted
-                    .iter()
-                    .filter(|turn| !self.ended.contains_key(&turn.id));
-                let stored = open
-                    .map(|turn| (turn.clone(), self.dispatched.contains(&turn.id)))
-                    .collect();
-                let current = self.turns.current().map(|turn| turn.id.clone());
-                let moved;
-                (self.turns, moved) = Turns::restore(stored, current.as_ref(), "crash");
-                self.store(moved);
+                let ended = self.ended.len();
+                self.restart(self.turns.checkpoint());
+                assert_eq!(self.ended.len(), ended, "a crash alone ends no turn");
             }
+            Step::CrashAfterSend(lane) => {
+                self.accept(lane, None);
+                self.restart(self.turns.checkpoint());
+                let goes_on = self.turns.current().is_some_and(|turn| !turn.is_stopping());
+                assert!(!(goes_on && lane == WhenBusy::Interrupt));
+            }
+            Step::PowerCut => self.restart(Turns::default()),
         }
         Some(())
     }
@@ -197,6 +209,7 @@ proptest! {
         for step in &steps {
             world.apply(step);
             world.turns.start_next(true);
+            world.turns.current_mut().into_iter().for_each(|turn| turn.announced = true);
             prop_assert_eq!(world.turns.is_busy(), world.ended.len() < world.accepted.len());
         }
         let moved = world.turns.end_all(&Ending::interrupted("terminated"));

@@ -3,11 +3,22 @@
 use std::process::ExitStatus;
 use std::time::Duration;
 
-use bytes::BytesMut;
-use tokio::io::AsyncRead;
+use rustix::process::{Pid, Signal};
+use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::process::Child;
+use tokio::sync::watch;
+use tokio::time::timeout;
 
-use super::child::Output;
-use super::{Scope, SpawnError, Spec, Started};
+use super::launcher::Scope;
+use super::spec::{SpawnError, Spec};
+use super::sweep::{self, STOP_GRACE};
+
+/// After the exit, only what is already in the pipe is the command's. A descendant may hold the
+/// pipe open, or keep writing, for ever.
+const DRAIN_PATIENCE: Duration = Duration::from_millis(100);
+const DRAIN_BYTES: usize = 1 << 20;
+
+type ExitWatch = watch::Receiver<Option<ExitStatus>>;
 
 #[derive(Clone, Copy)]
 pub struct Capture {
@@ -32,31 +43,26 @@ impl Captured {
 }
 
 impl Scope {
-    /// Stdin is closed. Running out of time sweeps the whole scope.
+    /// Stdin is closed. Running out of time ends the command's descendants too.
     pub async fn run(&self, spec: &Spec, limits: Capture) -> Result<Captured, SpawnError> {
-        let Started {
-            stdin,
-            stdout,
-            stderr,
-            exit,
-            guard: _guard,
-        } = self.start(spec)?;
-        drop(stdin);
-        let (mut stdout, mut stderr) =
-            (Output::new(stdout, exit.clone()), Output::new(stderr, exit));
+        let started = tokio::process::Command::from(self.inherit(spec.command())).spawn();
+        let mut child = started.map_err(|error| SpawnError::new(spec, error))?;
+        let (_, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let (exited, mut exit) = watch::channel(None);
+        tokio::spawn(supervise(child, exited));
         let mut captured = Captured::default();
         // One byte more than is kept shows that there was more.
         let room = limits.max_bytes.saturating_add(1);
         let finished = async {
             tokio::join!(
-                keep(&mut stdout, &mut captured.stdout, room),
-                keep(&mut stderr, &mut captured.stderr, room)
+                keep(stdout, exit.clone(), &mut captured.stdout, room),
+                keep(stderr, exit.clone(), &mut captured.stderr, room)
             );
-            stdout.status().await
+            *exit.wait_for(Option::is_some).await.ok()?
         };
-        match tokio::time::timeout(limits.timeout, finished).await {
+        match timeout(limits.timeout, finished).await {
             Ok(status) => captured.status = status,
-            Err(_) => self.sweep().await,
+            Err(_) => sweep::sweep(self.mark.clone(), Vec::new()).await,
         }
         captured.truncated = captured.stdout.len().max(captured.stderr.len()) > limits.max_bytes;
         captured.stdout.truncate(limits.max_bytes);
@@ -65,10 +71,47 @@ impl Scope {
     }
 }
 
-async fn keep(output: &mut Output<impl AsyncRead + Unpin>, kept: &mut Vec<u8>, room: usize) {
-    let mut chunk = BytesMut::new();
-    while output.fill(&mut chunk).await {
-        kept.extend_from_slice(&chunk[..chunk.len().min(room - kept.len())]);
-        chunk.clear();
+async fn keep(
+    pipe: Option<impl AsyncRead + Unpin>,
+    mut exit: ExitWatch,
+    kept: &mut Vec<u8>,
+    room: usize,
+) {
+    let Some(mut pipe) = pipe else { return };
+    let (mut chunk, mut drained) = (vec![0; 32 << 10], 0);
+    while drained <= DRAIN_BYTES {
+        let has_exited = exit.borrow().is_some();
+        let out_of_patience = async {
+            let _ = exit.wait_for(Option::is_some).await.map(drop);
+            tokio::time::sleep(DRAIN_PATIENCE).await;
+        };
+        let length = tokio::select! {
+            biased;
+            read = pipe.read(&mut chunk) => read.unwrap_or(0),
+            () = out_of_patience => 0,
+        };
+        if length == 0 {
+            return;
+        }
+        kept.extend_from_slice(&chunk[..length.min(room - kept.len())]);
+        if has_exited {
+            // A trickle counts as whole reads, or it would take for ever to reach the limit.
+            drained += chunk.len();
+        }
+    }
+}
+
+/// Tells the exit, or stops the command once nobody waits for it.
+async fn supervise(mut child: Child, exited: watch::Sender<Option<ExitStatus>>) {
+    tokio::select! {
+        status = child.wait() => return exited.send_modify(|exit| *exit = status.ok()),
+        () = exited.closed() => {}
+    }
+    for signal in [Signal::TERM, Signal::KILL] {
+        // A child has an id only until it is reaped, so the group is provably ours.
+        if let Some(leader) = child.id().and_then(|id| Pid::from_raw(id.cast_signed())) {
+            let _ = rustix::process::kill_process_group(leader, signal);
+            let _ = timeout(STOP_GRACE, child.wait()).await;
+        }
     }
 }

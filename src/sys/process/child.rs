@@ -1,221 +1,222 @@
-//! A long-lived child that is spoken to on its pipes.
+//! A process under a keeper, spoken to on its pipes.
 
 use std::collections::VecDeque;
-use std::process::ExitStatus;
 use std::sync::Arc;
-use std::time::Duration;
 
-use bytes::BytesMut;
-use parking_lot::Mutex;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
-use tokio::sync::{mpsc, watch};
-use tokio::time::timeout;
-use tokio_util::sync::DropGuard;
-use tokio_util::task::AbortOnDropHandle;
+use serde::{Deserialize, Serialize};
+use tokio::sync::mpsc;
 
+use super::attachment::{Attachment, Exit, KEEPER_GONE, Output, Phase};
+use super::keeper::protocol::Request;
 use super::lines::{Line, Lines, MAX_LINE_BYTES};
-use super::{STOP_GRACE, Scope, SpawnError, Spec, Started};
-use crate::protocol::fit;
 
-const MAX_UNWRITTEN_LINES: usize = 1024;
-const STDERR_TAIL_BYTES: usize = 1500;
-const READ_BYTES: usize = 32 << 10;
+/// Output is released in steps of at least this, to spare the keeper a message for each line.
+const RELEASE_BYTES: u64 = 32 << 10;
+/// After this much output a position is worth storing for the spool's sake alone.
+const UNSTORED_BYTES: u64 = 1 << 20;
 
-/// After the exit, only what is already in the pipe is the child's. A grandchild may hold the
-/// pipe open, or keep writing, for ever.
-const DRAIN_PATIENCE: Duration = Duration::from_millis(100);
-const DRAIN_BYTES: usize = 1 << 20;
-
-/// How a child ended.
-#[derive(Clone, Debug, thiserror::Error)]
-pub struct Exit {
-    /// None if it closed its output but kept running.
-    pub status: Option<ExitStatus>,
-    pub stderr: String,
+/// Where the daemon stands with a child. From this, another daemon can go on.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Position {
+    /// Names the keeper.
+    pub(super) mark: String,
+    pub(super) is_one_shot: bool,
+    /// Of the first output that has not been read.
+    offset: u64,
+    /// Of a line that is too long, the bytes before `offset`.
+    skipped: usize,
+    last_input: u64,
+    /// The last inputs, which the keeper may not have.
+    unconfirmed: VecDeque<Arc<str>>,
 }
 
-impl std::fmt::Display for Exit {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self.status {
-            Some(status) => write!(f, "the process ended ({status})")?,
-            None => f.write_str("the process closed its output")?,
-        }
-        if self.stderr.is_empty() {
-            Ok(())
-        } else {
-            write!(f, ": {}", self.stderr)
-        }
-    }
-}
-
-/// A pipe that ends when its writer does, whoever else holds it.
-pub(super) struct Output<R> {
-    pipe: R,
-    exit: watch::Receiver<Option<ExitStatus>>,
-    drained: usize,
-}
-
-impl<R: AsyncRead + Unpin> Output<R> {
-    pub fn new(pipe: R, exit: watch::Receiver<Option<ExitStatus>>) -> Self {
-        Self {
-            pipe,
-            exit,
-            drained: 0,
-        }
-    }
-
-    /// Appends to `buffer`; false at the end. Cancel-safe.
-    pub async fn fill(&mut self, buffer: &mut BytesMut) -> bool {
-        if buffer.capacity() - buffer.len() < READ_BYTES / 2 {
-            buffer.reserve(READ_BYTES);
-        }
-        tokio::select! {
-            biased;
-            _ = self.exit.wait_for(Option::is_some) => {}
-            read = self.pipe.read_buf(buffer) => return read.is_ok_and(|bytes| bytes > 0),
-        }
-        match timeout(DRAIN_PATIENCE, self.pipe.read_buf(buffer)).await {
-            Ok(Ok(bytes @ 1..)) => {
-                self.drained += bytes;
-                self.drained <= DRAIN_BYTES
-            }
-            _ => false,
-        }
-    }
-
-    pub async fn status(&mut self) -> Option<ExitStatus> {
-        *self.exit.wait_for(Option::is_some).await.ok()?
-    }
-}
-
-/// Dropping it stops the process. Its input is written, and its stderr drained, by other tasks,
-/// so no order of reads and writes can deadlock.
+/// Dropping it stops the process.
 pub struct Child {
-    name: String,
-    input: Option<mpsc::Sender<String>>,
-    output: Output<ChildStdout>,
+    attachment: Arc<Attachment>,
+    outputs: mpsc::Receiver<Output>,
+    position: Position,
     lines: Lines,
-    output_ended: bool,
-    stderr: watch::Receiver<()>,
-    stderr_tail: Arc<Mutex<VecDeque<u8>>>,
-    _pumps: [AbortOnDropHandle<()>; 2],
-    _guard: DropGuard,
+    /// The offset after the last byte that went into `lines`.
+    received: u64,
+    released: u64,
+    last_sent: u64,
+    /// Nothing is sent or released before `release`.
+    is_held: bool,
+    exit: Option<Exit>,
 }
 
-impl Scope {
-    pub fn spawn(&self, spec: &Spec) -> Result<Child, SpawnError> {
-        let Started {
-            stdin,
-            stdout,
-            stderr,
-            exit,
-            guard,
-        } = self.start(spec)?;
-        let (input, unwritten) = mpsc::channel(MAX_UNWRITTEN_LINES);
-        let (draining, drained) = watch::channel(());
-        let stderr_tail = Arc::default();
-        let pumps = [
-            tokio::spawn(feed(stdin, unwritten)),
-            tokio::spawn(keep_tail(stderr, Arc::clone(&stderr_tail), draining)),
-        ];
-        Ok(Child {
-            name: spec.program.display().to_string(),
-            input: Some(input),
-            output: Output::new(stdout, exit),
-            lines: Lines::new(MAX_LINE_BYTES),
-            output_ended: false,
-            stderr: drained,
-            stderr_tail,
-            _pumps: pumps.map(AbortOnDropHandle::new),
-            _guard: guard,
-        })
+impl Position {
+    pub(super) fn at_start(mark: String, is_one_shot: bool) -> Self {
+        Self {
+            mark,
+            is_one_shot,
+            ..Self::default()
+        }
     }
 }
 
 impl Child {
+    pub(super) fn new(
+        attachment: Arc<Attachment>,
+        outputs: mpsc::Receiver<Output>,
+        position: Position,
+    ) -> Self {
+        let mut child = Self {
+            attachment,
+            outputs,
+            lines: Lines::new(MAX_LINE_BYTES, position.skipped),
+            received: position.offset,
+            released: position.offset,
+            last_sent: 0,
+            is_held: false,
+            exit: None,
+            position,
+        };
+        child.send_inputs();
+        child
+    }
+
+    /// From now on, only `release` sends input or lets the keeper forget output. Returns once the
+    /// keeper can be found again.
+    pub async fn hold(&mut self) {
+        self.is_held = true;
+        self.attachment.reaches(Phase::Running).await;
+    }
+
     /// Queues a line without waiting. A child that has stopped reading is found by its silence.
-    pub fn write_line(&self, mut line: String) {
+    pub fn write_line(&mut self, mut line: String) {
         line.push('\n');
-        if let Some(Err(mpsc::error::TrySendError::Full(_))) =
-            self.input.as_ref().map(|input| input.try_send(line))
-        {
-            tracing::warn!(program = self.name, "the process does not read its input");
+        self.position.last_input += 1;
+        self.position.unconfirmed.push_back(line.into());
+        if !self.is_held {
+            self.release();
         }
     }
 
-    /// Closes stdin once what is queued has been written.
-    pub fn close_input(&mut self) {
-        self.input = None;
+    /// Whether `release` is due, and so the position must be stored.
+    pub fn awaits_release(&self) -> bool {
+        self.last_sent < self.position.last_input
+            || self.read_upto() - self.released > UNSTORED_BYTES
     }
 
-    /// Cancel-safe.
+    pub fn position(&mut self) -> Position {
+        self.forget_confirmed();
+        Position {
+            offset: self.read_upto(),
+            skipped: self.lines.skipped,
+            ..self.position.clone()
+        }
+    }
+
+    /// The present position is stored, or need not be.
+    pub fn release(&mut self) {
+        self.send_inputs();
+        if self.read_upto() - self.released >= RELEASE_BYTES {
+            self.released = self.read_upto();
+            self.attachment.request(&Request::Release(self.released));
+        }
+    }
+
+    pub fn is_one_shot(&self) -> bool {
+        self.position.is_one_shot
+    }
+
+    /// Whether it takes no more input, though output may be left to read.
+    pub fn has_exited(&self) -> bool {
+        self.attachment.state.borrow().phase >= Phase::Exited
+    }
+
+    /// The next line; from a one-shot program, the next text as it comes. Cancel-safe.
     pub async fn next_line(&mut self) -> Result<Line, Exit> {
         loop {
-            if let Some(line) = self.lines.next() {
-                return Ok(line);
+            if let Some(line) = self.next_if_ready() {
+                return line;
             }
-            if self.output_ended {
-                return Err(self.exit().await);
+            if !self.is_held {
+                self.release();
             }
-            if !self.output.fill(&mut self.lines.buffer).await {
-                self.output_ended = true;
-                self.lines.finish();
+            // The part of an endless line that has been skipped must be released too.
+            if self.lines.skipped > 0 && self.awaits_release() {
+                return Ok(Line::Text(String::new()));
             }
+            let output = self.outputs.recv().await;
+            self.take_in(output.unwrap_or_else(|| {
+                Err(Exit {
+                    status: None,
+                    stderr: KEEPER_GONE.into(),
+                })
+            }));
         }
     }
 
-    /// Output as it comes, for a child that is never read by line. Cancel-safe.
-    pub async fn next_bytes(&mut self) -> Result<BytesMut, Exit> {
-        if !self.output_ended && self.output.fill(&mut self.lines.buffer).await {
-            return Ok(self.lines.buffer.split());
-        }
-        self.output_ended = true;
-        Err(self.exit().await)
-    }
-
-    /// Notes a line that is no part of the child's protocol.
-    pub fn log_noise(&self, line: &str) {
-        if !line.trim().is_empty() {
-            tracing::debug!(
-                program = self.name,
-                line = fit::prefix(line, 200),
-                "ignored output"
-            );
+    /// What `next_line` would give without waiting for the keeper.
+    pub fn next_if_ready(&mut self) -> Option<Result<Line, Exit>> {
+        loop {
+            let line = match self.is_one_shot() {
+                true => self.lines.text(self.exit.is_some()),
+                false => self.lines.next(self.exit.is_some()),
+            };
+            if let Some(next) = line.map(Ok).or_else(|| self.exit.clone().map(Err)) {
+                return Some(next);
+            }
+            let output = self.outputs.try_recv().ok()?;
+            self.take_in(output);
         }
     }
 
-    async fn exit(&mut self) -> Exit {
-        let status = timeout(STOP_GRACE, self.output.status())
-            .await
-            .ok()
-            .flatten();
-        let _ = timeout(DRAIN_PATIENCE, self.stderr.changed()).await;
-        let stderr = String::from_utf8_lossy(self.stderr_tail.lock().make_contiguous())
-            .trim()
-            .to_owned();
-        Exit { status, stderr }
+    /// Returns when the process is gone. Descendants outside its process group go on.
+    pub async fn stop(self) {
+        let attachment = Arc::clone(&self.attachment);
+        drop(self);
+        attachment.enforce(Phase::Stopped).await;
+    }
+
+    fn take_in(&mut self, output: Output) {
+        match output {
+            // After a restart the keeper begins at what was released, which may have been read.
+            Ok((offset, bytes)) => {
+                let known = self.received.saturating_sub(offset) as usize;
+                let new = bytes.get(known..).unwrap_or_default();
+                self.lines.buffer.extend_from_slice(new);
+                self.received += new.len() as u64;
+            }
+            Err(exit) => self.exit = Some(exit),
+        }
+    }
+
+    fn read_upto(&self) -> u64 {
+        self.received - self.lines.buffer.len() as u64
+    }
+
+    fn forget_confirmed(&mut self) {
+        let Position {
+            last_input,
+            unconfirmed,
+            ..
+        } = &mut self.position;
+        let open = last_input.saturating_sub(self.attachment.state.borrow().accepted);
+        unconfirmed.drain(..unconfirmed.len().saturating_sub(open as usize));
+    }
+
+    fn send_inputs(&mut self) {
+        self.forget_confirmed();
+        let Position {
+            last_input,
+            unconfirmed,
+            ..
+        } = &self.position;
+        let first = last_input + 1 - unconfirmed.len() as u64;
+        for (number, input) in (first..).zip(unconfirmed) {
+            if number > self.last_sent {
+                self.attachment.input(number, input.as_bytes());
+            }
+        }
+        self.last_sent = *last_input;
     }
 }
 
-async fn feed(mut stdin: ChildStdin, mut lines: mpsc::Receiver<String>) {
-    while let Some(line) = lines.recv().await {
-        if stdin.write_all(line.as_bytes()).await.is_err() {
-            return;
-        }
-    }
-}
-
-async fn keep_tail(
-    mut stderr: ChildStderr,
-    tail: Arc<Mutex<VecDeque<u8>>>,
-    _draining: watch::Sender<()>,
-) {
-    let mut chunk = [0; 4096];
-    while let Ok(read @ 1..) = stderr.read(&mut chunk).await {
-        let mut tail = tail.lock();
-        tail.extend(&chunk[..read]);
-        let excess = tail.len().saturating_sub(STDERR_TAIL_BYTES);
-        tail.drain(..excess);
+impl Drop for Child {
+    fn drop(&mut self) {
+        self.attachment.request(&Request::Stop);
     }
 }

@@ -19,30 +19,35 @@ pub(super) struct Lines {
     pub buffer: BytesMut,
     limit: usize,
     searched: usize,
-    skipped: usize,
+    /// Of a line that is past the limit, the bytes that have been dropped.
+    pub skipped: usize,
 }
 
 impl Lines {
-    pub fn new(limit: usize) -> Self {
+    pub fn new(limit: usize, skipped: usize) -> Self {
         Self {
             buffer: BytesMut::new(),
             limit,
             searched: 0,
-            skipped: 0,
+            skipped,
         }
     }
 
-    /// The next whole line in the buffer.
-    pub fn next(&mut self) -> Option<Line> {
-        let Some(found) = memchr::memchr(b'\n', &self.buffer[self.searched..]) else {
-            if self.skipped + self.buffer.len() > self.limit {
-                self.skipped += std::mem::take(&mut self.buffer).len();
+    /// The next whole line in the buffer. At the stream's end, the last one needs no newline.
+    pub fn next(&mut self, is_at_end: bool) -> Option<Line> {
+        let length = match memchr::memchr(b'\n', &self.buffer[self.searched..]) {
+            Some(found) => self.searched + found,
+            None if is_at_end && self.skipped + self.buffer.len() > 0 => self.buffer.len(),
+            None => {
+                if self.skipped + self.buffer.len() > self.limit {
+                    self.skipped += std::mem::take(&mut self.buffer).len();
+                }
+                self.searched = self.buffer.len();
+                return None;
             }
-            self.searched = self.buffer.len();
-            return None;
         };
-        let length = std::mem::take(&mut self.searched) + found;
-        let bytes = self.buffer.split_to(length + 1);
+        self.searched = 0;
+        let bytes = self.buffer.split_to(self.buffer.len().min(length + 1));
         if length > KEPT_CAPACITY_BYTES {
             self.buffer = BytesMut::from(&self.buffer[..]);
         }
@@ -52,11 +57,12 @@ impl Lines {
         })
     }
 
-    /// Ends a last line that has no newline.
-    pub fn finish(&mut self) {
-        if self.skipped > 0 || self.buffer.last().is_some_and(|&byte| byte != b'\n') {
-            self.buffer.extend_from_slice(b"\n");
-        }
+    /// All the text in the buffer, less a last character that the next read may complete.
+    pub fn text(&mut self, is_at_end: bool) -> Option<Line> {
+        let last = self.buffer.utf8_chunks().last().filter(|_| !is_at_end);
+        let length = self.buffer.len() - last.map_or(0, |chunk| chunk.invalid().len());
+        let bytes = self.buffer.split_to(length);
+        (length > 0).then(|| Line::Text(String::from_utf8_lossy(&bytes).into_owned()))
     }
 }
 
@@ -72,14 +78,13 @@ mod tests {
         #[test]
         fn lines_do_not_depend_on_how_the_bytes_arrive(texts in prop::collection::vec("[aé🌍]{1,12}", 0..10), chunk in 1usize..40) {
             const LIMIT: usize = 20;
-            let (mut lines, mut seen) = (Lines::new(LIMIT), Vec::new());
+            let (mut lines, mut seen) = (Lines::new(LIMIT, 0), Vec::new());
             for piece in texts.join("\n").as_bytes().chunks(chunk) {
                 lines.buffer.extend_from_slice(piece);
-                seen.extend(std::iter::from_fn(|| lines.next()));
+                seen.extend(std::iter::from_fn(|| lines.next(false)));
                 prop_assert!(lines.buffer.len() <= LIMIT);
             }
-            lines.finish();
-            seen.extend(lines.next());
+            seen.extend(lines.next(true));
             let wanted = texts.into_iter().map(|text| if text.len() > LIMIT { Line::Skipped(text.len()) } else { Line::Text(text) });
             prop_assert_eq!(seen, wanted.collect::<Vec<_>>());
         }

@@ -45,7 +45,7 @@ impl Peer {
         }
     }
 
-    /// Sends a request and returns its id. The response comes out of `next`.
+    /// Sends a request and returns its id.
     pub fn request(&mut self, method: &str, params: &impl Serialize) -> u64 {
         self.last_id += 1;
         self.child
@@ -53,7 +53,7 @@ impl Peer {
         self.last_id
     }
 
-    /// Sends a request and waits for its response. What arrives meanwhile is kept for `next`.
+    /// Sends a request and waits for its response. What arrives meanwhile is set aside.
     pub async fn call(
         &mut self,
         method: &str,
@@ -83,28 +83,8 @@ impl Peer {
         (self.child, self.last_id, self.set_aside)
     }
 
-    pub fn notify(&self, method: &str, params: &impl Serialize) {
+    pub fn notify(&mut self, method: &str, params: &impl Serialize) {
         self.child.write_line(super::notification(method, params));
-    }
-
-    pub fn reply(&self, id: &Value, result: &impl Serialize) {
-        self.child.write_line(super::success(id, result));
-    }
-
-    pub fn refuse(&self, id: &Value, method: &str) {
-        let error = RpcError::new(
-            super::METHOD_NOT_FOUND,
-            format!("phonond does not support {method}"),
-        );
-        self.child.write_line(super::failure(id, &error));
-    }
-
-    /// Cancel-safe.
-    pub async fn next(&mut self) -> Result<Incoming, Exit> {
-        match self.set_aside.pop_front() {
-            Some(incoming) => Ok(incoming),
-            None => self.read().await,
-        }
     }
 
     async fn read(&mut self) -> Result<Incoming, Exit> {
@@ -113,7 +93,10 @@ impl Peer {
                 Line::Skipped(bytes) => return Ok(Incoming::Skipped(bytes)),
                 Line::Text(line) => match Incoming::parse(&line) {
                     Some(incoming) => return Ok(incoming),
-                    None => self.child.log_noise(&line),
+                    None => tracing::debug!(
+                        line = crate::protocol::fit::prefix(&line, 200),
+                        "ignored output"
+                    ),
                 },
             }
         }

@@ -25,9 +25,10 @@ use futures_util::future::BoxFuture;
 use futures_util::{StreamExt, stream};
 use serde_json::Value;
 
-use crate::agent::driver::{Effects, drive};
+use crate::agent::driven::drive;
+use crate::agent::driver::Effects;
 use crate::agent::{
-    Access, AgentError, Event, Launch, Port, Probe, Runtime, Traits, probe, program,
+    Access, AgentError, Event, Launch, Launched, Probe, Runtime, Traits, probe, program,
 };
 use crate::config::AgentConfig;
 use crate::protocol::AgentId;
@@ -201,10 +202,10 @@ impl Runtime for Acp {
         })
     }
 
-    fn converse(&self, launch: Launch, port: Port) -> BoxFuture<'_, Result<(), AgentError>> {
+    fn launch(&self, launch: Launch) -> BoxFuture<'_, Launched> {
         Box::pin(async move {
             let (driver, out, child) = in_time(self.start(&launch)).await?;
-            drive(driver, out, child, port).await
+            drive(driver, out, child).await
         })
     }
 }

@@ -11,8 +11,8 @@ use serde_json::json;
 
 pub use driver::ClaudeDriver;
 
-use crate::agent::driver::drive;
-use crate::agent::{AgentError, Launch, Port, Probe, Runtime, SkillDirs, Traits, probe};
+use crate::agent::driven::drive;
+use crate::agent::{AgentError, Launch, Launched, Probe, Runtime, SkillDirs, Traits, probe};
 use crate::config::AgentConfig;
 use crate::protocol::discovery::{Capabilities, Model};
 use crate::protocol::hook::HookType;
@@ -140,7 +140,7 @@ impl Runtime for Claude {
         })
     }
 
-    fn converse(&self, launch: Launch, port: Port) -> BoxFuture<'_, Result<(), AgentError>> {
+    fn launch(&self, launch: Launch) -> BoxFuture<'_, Launched> {
         Box::pin(async move {
             let fresh_id = || uuid::Uuid::new_v4().to_string();
             let native_id = launch.resume.clone().unwrap_or_else(fresh_id);
@@ -148,7 +148,7 @@ impl Runtime for Claude {
             let program = command_line::for_session(program, &launch, &native_id);
             let child = launch.scope.spawn(&program)?;
             let (driver, effects) = ClaudeDriver::start(&launch, &program, native_id);
-            drive(driver, effects, child, port).await
+            drive(driver, effects, child).await
         })
     }
 }

@@ -121,18 +121,8 @@ impl Listener {
 
 fn bind(directory: &Path) -> io::Result<UnixListener> {
     fs::set_permissions(directory, Permissions::from_mode(0o700))?;
-    let path = directory.join(SOCKET_NAME);
-    let _ = fs::remove_file(&path);
-    if unix::net::SocketAddr::from_pathname(&path).is_ok() {
-        return UnixListener::bind(path);
-    }
-    // A socket's address holds about 100 bytes, so a deep directory is reached by a short link.
-    let mut private = tempfile::Builder::new();
-    private.permissions(Permissions::from_mode(0o700));
-    let short = private.tempdir_in("/tmp")?;
-    let link = short.path().join("link");
-    unix::fs::symlink(directory, &link)?;
-    UnixListener::bind(link.join(SOCKET_NAME))
+    let _ = fs::remove_file(directory.join(SOCKET_NAME));
+    UnixListener::bind(crate::sys::socket::Address::of(directory, SOCKET_NAME)?)
 }
 
 impl Side for Listener {

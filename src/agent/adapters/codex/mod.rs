@@ -7,8 +7,8 @@ mod server;
 
 use futures_util::future::BoxFuture;
 
-use crate::agent::driver::drive;
-use crate::agent::{AgentError, Launch, Port, Probe, Runtime, SkillDirs, Traits, probe};
+use crate::agent::driven::drive;
+use crate::agent::{AgentError, Launch, Launched, Probe, Runtime, SkillDirs, Traits, probe};
 use crate::config::AgentConfig;
 use crate::protocol::discovery::Capabilities;
 use crate::protocol::hook::HookType;
@@ -77,7 +77,7 @@ impl Runtime for Codex {
         })
     }
 
-    fn converse(&self, launch: Launch, port: Port) -> BoxFuture<'_, Result<(), AgentError>> {
+    fn launch(&self, launch: Launch) -> BoxFuture<'_, Launched> {
         Box::pin(async move {
             let scope = launch.scope.clone();
             let made = tokio::task::spawn_blocking(move || scope.directory()).await;
@@ -89,7 +89,7 @@ impl Runtime for Codex {
             let thread = server.open_thread(&launch).await?;
             let (child, last_request, early) = server.peer.into_parts();
             let (driver, effects) = CodexDriver::new(thread, directory, last_request, early);
-            drive(driver, effects, child, port).await
+            drive(driver, effects, child).await
         })
     }
 }

@@ -156,7 +156,10 @@ impl Runtime for OpenClaw {
         })
     }
 
-    fn converse(&self, launch: Launch, port: Port) -> BoxFuture<'_, Result<(), AgentError>> {
-        Box::pin(self.stay_connected(launch, port))
+    fn launch(&self, launch: Launch) -> BoxFuture<'_, crate::agent::Launched> {
+        let own = Self::new(self.config.clone());
+        let conversation =
+            crate::agent::port::spawn(async move |port| own.stay_connected(launch, port).await);
+        Box::pin(async { Ok(conversation) })
     }
 }

@@ -179,7 +179,7 @@ impl Driver for ClaudeDriver {
         }
     }
 
-    fn exited(&mut self, exit: Exit) -> AgentError {
+    fn exited(&mut self, exit: Exit, _: &mut Out) -> AgentError {
         if !self.is_ready && exit.stderr.contains(NO_CONVERSATION) {
             return AgentError::ConversationLost;
         }

@@ -3,78 +3,78 @@
 use tokio::time::Instant;
 
 use super::Actor;
-use crate::agent::{self, AgentError, Event, InputId, TurnOutcome};
+use super::life::{Reach, Step, Stop};
+use crate::agent::{AgentError, Event, InputId, TurnOutcome};
 use crate::protocol::session::WhenBusy;
 use crate::protocol::stream::{Source, TurnStatus, Usage};
 use crate::protocol::{Code, Error, TurnId};
 use crate::session::exchange;
 use crate::session::journal::Change;
 use crate::session::output::{Output, Sink};
-use crate::session::process::News;
 use crate::session::turns::Ending;
 use crate::store::TurnRecord;
 
-const MAX_WAITING_NOTICES: usize = 8;
-
 impl Actor {
-    pub(super) async fn hear(&mut self, news: News, events: &mut Vec<Event>) {
-        self.last_heard = Instant::now();
-        match news {
-            News::Events => {
-                let budget = self.session.tenant.limits().payload_bytes();
-                for event in events.drain(..) {
-                    self.follow(event, budget).await;
+    pub(super) async fn follow_step(&mut self, step: Step) {
+        match step {
+            Step::Launched if self.turns.current().is_none() => self.journal.push(Change::Attached),
+            Step::Launched => {}
+            Step::NotLaunched(error) => self.not_launched(error),
+            Step::Received(outcome) => {
+                self.follow_events().await;
+                if let Err(error) = outcome {
+                    self.exited(error);
                 }
             }
-            News::Launched => {
-                if self.turns.current().is_none() {
-                    self.journal.push(Change::Attached);
-                }
-            }
-            News::NotLaunched(error) => self.not_launched(error),
-            News::Exited(error) => self.exited(error),
-            News::Stopped => {
-                let ending = self
-                    .last_words
-                    .take()
-                    .unwrap_or_else(|| Ending::failed("the agent was stopped"));
-                if self
-                    .compaction
-                    .as_ref()
-                    .is_some_and(|job| job.is_with_agent)
-                {
-                    self.end_compaction(Err(Error::internal(
-                        ending.reason.as_deref().unwrap_or_default(),
-                    )));
+            Step::Evicted => self.retire_agent(),
+            Step::Stopped(ending) => {
+                if self.is_compacting() {
+                    let why = ending.reason.as_deref().unwrap_or_default();
+                    self.end_compaction(Err(Error::internal(why)));
                 }
                 self.asks.clear(&mut self.journal, self.turns.running());
                 let moved = self.turns.agent_gone(ending);
                 self.record(moved, None);
-                self.output = Output::default();
+                self.output.forget_calls();
             }
         }
     }
 
-    fn not_launched(&mut self, error: AgentError) {
-        if matches!(error, AgentError::ConversationLost)
-            && !std::mem::replace(&mut self.rebuilding, true)
-        {
-            tracing::warn!(session = %self.session.id, "the agent has lost its conversation");
-            self.journal.push(Change::NativeId(None));
-            return self.notice(
-                "The agent no longer had this conversation, so its context was lost. It was started \
-                 afresh from the device's transcript."
-                    .into(),
-            );
+    /// Says whether there were any.
+    pub(super) async fn follow_events(&mut self) -> bool {
+        let Some(live) = self.life.live() else {
+            return false;
+        };
+        let events = std::mem::take(live.conversation.events());
+        if events.is_empty() {
+            return false;
         }
-        self.rebuilding = false;
-        self.cannot_serve(Code::AgentUnavailable.because(error));
+        live.last_event = Instant::now();
+        let budget = self.session.tenant.limits().payload_bytes();
+        for event in events {
+            self.follow(event, budget).await;
+        }
+        true
+    }
+
+    fn not_launched(&mut self, error: AgentError) {
+        if !matches!(error, AgentError::ConversationLost) {
+            return self.cannot_serve(Code::AgentUnavailable.because(error));
+        }
+        tracing::warn!(session = %self.session.id, "the agent has lost its conversation");
+        self.journal.push(Change::NativeId(None));
+        self.notice(
+            "The agent no longer had this conversation, so its context was lost. It was started \
+             afresh from the device's transcript."
+                .into(),
+        );
     }
 
     fn exited(&mut self, error: AgentError) {
         tracing::debug!(session = %self.session.id, %error, "the agent is gone");
-        let was_used = self.process.live().is_some_and(|live| live.used);
-        self.lose_agent(Ending::failed(&error), agent::Ending::KeepDescendants);
+        let Some(live) = self.life.live() else { return };
+        let (was_used, error) = (live.facts.is_used, live.facts.explain(error));
+        self.stop_agent(Ending::failed(&error), Reach::Process);
         // Else a program that exits as soon as it is up would be launched for ever.
         if !was_used && self.turns.running().is_none() {
             self.not_launched(error);
@@ -86,9 +86,17 @@ impl Actor {
     }
 
     /// The running turn ends this way once the process is gone.
-    pub(super) fn lose_agent(&mut self, ending: Ending, descendants: agent::Ending) {
-        self.last_words = Some(ending);
-        self.process.stop(descendants);
+    pub(super) fn stop_agent(&mut self, ending: Ending, reach: Reach) {
+        if self.life.live().is_some() {
+            self.life.stop(Stop { ending, reach }, &self.session);
+        }
+    }
+
+    /// Stops an agent that has no turn, or gives up its launch.
+    pub(super) fn retire_agent(&mut self) {
+        if !matches!(self.life, super::Life::Absent | super::Life::Stopping(..)) {
+            self.life.stop(Stop::spare(), &self.session);
+        }
     }
 
     async fn follow(&mut self, event: Event, budget: usize) {
@@ -115,9 +123,9 @@ impl Actor {
             Event::Notice(text) => self.notice(text),
             Event::Progress => {}
             Event::Ready { native_id } => {
-                if let Some(live) = self.process.live() {
-                    live.native_id.clone_from(&native_id);
-                    if live.remembers {
+                if let Some(live) = self.life.live() {
+                    live.facts.native_id.clone_from(&native_id);
+                    if live.facts.remembers {
                         self.journal.push(Change::NativeId(native_id));
                     }
                 }
@@ -140,42 +148,42 @@ impl Actor {
             Event::Questions(ask, questions) => self.ask_questions(ask, &questions),
             Event::Withdrawn(ask) => self.withdraw_ask(&ask),
             Event::ContextUse { used, window } => self.note_context_use(used, window),
-            Event::Compacted(outcome) => self.compacted(outcome).await,
+            Event::Compacted(outcome) => self.compacted(outcome),
             Event::Background(has_work) => {
-                if let Some(live) = self.process.live() {
-                    live.has_background_work = has_work;
+                if let Some(live) = self.life.live() {
+                    live.facts.has_background_work = has_work;
                 }
             }
         }
     }
 
     pub(super) fn notice(&mut self, text: String) {
-        let budget = self.session.tenant.limits().payload_bytes();
-        match self.turns.current() {
-            Some(turn) => Sink {
-                journal: &mut self.journal,
-                turn: Some(turn),
-                budget,
-            }
-            .notice(text),
-            None if self.notices.len() < MAX_WAITING_NOTICES => self.notices.push(text),
-            None => {}
-        }
+        let (output, sink) = self.output_of_current_turn();
+        output.notice(text, sink);
+    }
+
+    pub(super) fn output_of_current_turn(&mut self) -> (&mut Output, Sink<'_>) {
+        let sink = Sink {
+            journal: &mut self.journal,
+            turn: self.turns.current().map(|turn| &**turn),
+            budget: self.session.tenant.limits().payload_bytes(),
+        };
+        (&mut self.output, sink)
     }
 
     /// Only now is the conversation worth resuming, and the context delivered.
     fn taken(&mut self, input: &InputId) {
-        let Some(live) = self.process.live().filter(|_| self.turns.taken(input)) else {
+        let Some(live) = self.life.live().filter(|_| self.turns.taken(input)) else {
             return;
         };
-        self.rebuilding = false;
-        live.remembers = !live.setup.agent.traits.stateless;
-        self.journal.push(Change::NativeId(live.native_id.clone()));
-        if let Some(upto) = self
-            .started
-            .as_mut()
-            .and_then(|started| started.context_upto.take())
-        {
+        live.facts.remembers = !live.facts.is_stateless;
+        self.journal
+            .push(Change::NativeId(live.facts.native_id.clone()));
+        let start = self
+            .turns
+            .current_mut()
+            .and_then(|turn| turn.start.as_mut());
+        if let Some(upto) = start.and_then(|start| start.context_upto.take()) {
             self.journal.push(Change::ContextDelivered(upto));
         }
     }
@@ -203,7 +211,7 @@ impl Actor {
                 match async { exchange::admit(&session, task?).await }.await {
                     Ok((errand, work)) => {
                         self.journal.push(Change::Errand(errand));
-                        self.follow_ups.push(work);
+                        self.journal.after_commit(work);
                     }
                     Err(refusal) => {
                         let code = crate::sys::rpc::to_json(&refusal.code);

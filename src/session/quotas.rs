@@ -8,7 +8,7 @@ use tokio::sync::watch;
 
 use crate::config::{Config, TenantLimits};
 use crate::protocol::owner::RunningTurn;
-use crate::protocol::{Code, Result, SessionId, TenantName};
+use crate::protocol::{Code, Result, SessionId, TenantName, TurnId};
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Load {
@@ -23,14 +23,14 @@ pub struct Quota {
 }
 
 #[derive(Default)]
-pub struct Board {
+pub struct Quotas {
     /// Wakes the work that waits for room under a quota.
     pub freed: watch::Sender<()>,
     loads: Mutex<HashMap<TenantName, Load>>,
     running: Mutex<HashMap<SessionId, RunningTurn>>,
 }
 
-impl Board {
+impl Quotas {
     /// Oldest first.
     pub fn running(&self) -> Vec<RunningTurn> {
         let mut turns: Vec<_> = self.running.lock().values().cloned().collect();
@@ -45,9 +45,9 @@ impl Board {
         (own, loads.values().map(|load| load.running).sum())
     }
 
-    pub fn seat(self: &Arc<Self>, tenant: TenantName, session: SessionId) -> Seat {
-        Seat {
-            board: Arc::clone(self),
+    pub fn share(self: &Arc<Self>, tenant: TenantName, session: SessionId) -> Share {
+        Share {
+            quotas: Arc::clone(self),
             tenant,
             session,
             load: Load::default(),
@@ -55,18 +55,18 @@ impl Board {
     }
 }
 
-/// One session's share of the board.
-pub struct Seat {
-    board: Arc<Board>,
+/// One session's share of the quotas.
+pub struct Share {
+    quotas: Arc<Quotas>,
     tenant: TenantName,
     session: SessionId,
     load: Load,
 }
 
-impl Seat {
+impl Share {
     /// Takes room for one more turn, running or queued.
     pub fn claim(&mut self, runs: bool, device: &Config, tenant: &TenantLimits) -> Result<()> {
-        let mut loads = self.board.loads.lock();
+        let mut loads = self.quotas.loads.lock();
         let part = |load: &Load| if runs { load.running } else { load.queued };
         let used = (
             loads.get(&self.tenant).map_or(0, part),
@@ -89,30 +89,35 @@ impl Seat {
 
     pub fn set_load(&mut self, load: Load) {
         if load != self.load {
-            let mut loads = self.board.loads.lock();
+            let mut loads = self.quotas.loads.lock();
             let total = loads.entry(self.tenant.clone()).or_default();
             total.running = total.running + load.running - self.load.running;
             total.queued = total.queued + load.queued - self.load.queued;
             if load.running < self.load.running || load.queued < self.load.queued {
-                self.board.freed.send_replace(());
+                self.quotas.freed.send_replace(());
+            }
+            if load.running == 0 {
+                self.quotas.running.lock().remove(&self.session);
             }
             self.load = load;
         }
     }
 
-    pub fn show(&self, turn: Option<RunningTurn>) {
-        let mut running = self.board.running.lock();
-        match turn {
-            Some(turn) => running.insert(self.session.clone(), turn),
-            None => running.remove(&self.session),
-        };
+    /// Lists the session's current turn. `describe` is called only for a new one.
+    pub fn show(&self, turn: &TurnId, describe: impl FnOnce() -> RunningTurn) {
+        let mut running = self.quotas.running.lock();
+        if running
+            .get(&self.session)
+            .is_none_or(|shown| shown.turn_id != *turn)
+        {
+            running.insert(self.session.clone(), describe());
+        }
     }
 }
 
-impl Drop for Seat {
+impl Drop for Share {
     fn drop(&mut self) {
         self.set_load(Load::default());
-        self.show(None);
     }
 }
 

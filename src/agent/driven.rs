@@ -1,0 +1,123 @@
+//! A conversation that a driver holds with a process under a keeper.
+
+use std::time::Duration;
+
+use futures_util::future::{BoxFuture, OptionFuture};
+
+use super::driver::{Driver, Effects, Side};
+use super::{AgentError, Command, Conversation, DriverState, Event, Launched};
+use crate::sys::process::{Child, Exit, Line};
+
+/// The most that one commit takes from one session.
+const LINES_AT_ONCE: usize = 256;
+const OPEN_SIDE_WITHIN: Duration = Duration::from_secs(20);
+
+struct Driven<D: Driver> {
+    driver: D,
+    out: Effects<D>,
+    child: Child,
+    /// None if the process had exited before we came back to it.
+    side: Option<D::Side>,
+}
+
+/// Runs a driver on a started process. `out` is what its handshake left to do.
+pub async fn drive<D: Driver>(driver: D, out: Effects<D>, mut child: Child) -> Launched {
+    child.hold().await;
+    let too_slow = |_| AgentError::Other("the agent's side channel does not answer".into());
+    let side = match child.has_exited() {
+        true => None,
+        false => Some(
+            tokio::time::timeout(OPEN_SIDE_WITHIN, driver.open_side())
+                .await
+                .map_err(too_slow)??,
+        ),
+    };
+    let mut driven = Driven {
+        driver,
+        out,
+        child,
+        side,
+    };
+    driven.queue_lines();
+    Ok(Box::new(driven))
+}
+
+/// Goes on with the process of an earlier daemon.
+pub async fn reattach<D: Driver>(state: &DriverState, child: Child) -> Launched {
+    let unreadable =
+        |error| AgentError::Other(format!("the agent's stored state cannot be read: {error}"));
+    let mut driver: D = serde_json::from_str(state.0.get()).map_err(unreadable)?;
+    let mut out = Effects::default();
+    driver.reattached(&mut out);
+    drive(driver, out, child).await
+}
+
+impl<D: Driver> Driven<D> {
+    fn queue_lines(&mut self) {
+        (self.out.lines.drain(..)).for_each(|line| self.child.write_line(line));
+    }
+
+    /// Follows `first`, and the lines that have come with it.
+    fn follow(&mut self, first: Result<Line, Exit>) -> Result<(), AgentError> {
+        let more = std::iter::from_fn(|| self.child.next_if_ready());
+        for line in std::iter::once(first).chain(more).take(LINES_AT_ONCE) {
+            match line {
+                Ok(Line::Text(line)) => self.driver.line(&line, &mut self.out)?,
+                Ok(Line::Skipped(bytes)) => self.out.emit(Event::skipped_line(bytes)),
+                Err(exit) => return Err(self.driver.exited(exit, &mut self.out)),
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<D: Driver> Conversation for Driven<D> {
+    fn send(&mut self, command: Command) {
+        self.driver.command(command, &mut self.out);
+        self.queue_lines();
+    }
+
+    fn events(&mut self) -> &mut Vec<Event> {
+        &mut self.out.events
+    }
+
+    fn receive(&mut self) -> BoxFuture<'_, Result<(), AgentError>> {
+        Box::pin(async {
+            let side = OptionFuture::from(self.side.as_mut().map(Side::next));
+            let followed = tokio::select! {
+                biased;
+                line = self.child.next_line() => self.follow(line),
+                Some(message) = side => self.driver.side_message(message, &mut self.out),
+            };
+            self.queue_lines();
+            followed
+        })
+    }
+
+    fn awaits_release(&self) -> bool {
+        self.child.awaits_release() || !self.out.requests.is_empty()
+    }
+
+    fn release(&mut self) {
+        self.child.release();
+        for request in self.out.requests.drain(..) {
+            if let Some(side) = &mut self.side {
+                side.send(request);
+            }
+        }
+    }
+
+    fn state(&self) -> Option<DriverState> {
+        let state = serde_json::value::to_raw_value(&self.driver);
+        let unstorable = |error: &_| tracing::error!(%error, "the agent's state cannot be stored");
+        state.inspect_err(unstorable).ok().map(DriverState)
+    }
+
+    fn child(&mut self) -> Option<&mut Child> {
+        Some(&mut self.child)
+    }
+
+    fn close(self: Box<Self>) -> BoxFuture<'static, ()> {
+        Box::pin(self.child.stop())
+    }
+}

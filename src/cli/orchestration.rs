@@ -10,7 +10,7 @@ use serde_json::json;
 use super::{Api, Format, Result, only_match, status};
 use crate::cli::terminal::{Table, relative, say, shorten, span};
 use crate::protocol::owner::Owned;
-use crate::protocol::schedule::{Run, Schedule, Trigger, TriggerResponse};
+use crate::protocol::schedule::{Schedule, ScheduledRun, Trigger, TriggerResponse};
 use crate::protocol::word;
 use crate::protocol::workflow::{NodeStatus, Overview};
 
@@ -125,7 +125,7 @@ struct ScheduleList {
 
 #[derive(Deserialize)]
 struct RunList {
-    runs: Vec<Run>,
+    runs: Vec<ScheduledRun>,
 }
 
 impl Schedules {

@@ -18,6 +18,7 @@ pub async fn workflows(
     let size = page.size()?;
     Ok(Json(
         api.app
+            .work
             .workflows
             .owner_list(Some(size), page.cursor)
             .await?,
@@ -25,18 +26,26 @@ pub async fn workflows(
 }
 
 pub async fn workflow(State(api): State<Api>, Id(id): Id<WorkflowId>) -> Reply<impl Serialize> {
-    found(api.app.workflows.owner_get(&id).await?, "workflow", &id)
+    found(
+        api.app.work.workflows.owner_get(&id).await?,
+        "workflow",
+        &id,
+    )
 }
 
 pub async fn cancel_workflow(
     State(api): State<Api>,
     Id(id): Id<WorkflowId>,
 ) -> Reply<impl Serialize> {
-    found(api.app.workflows.owner_cancel(&id).await?, "workflow", &id)
+    found(
+        api.app.work.workflows.owner_cancel(&id).await?,
+        "workflow",
+        &id,
+    )
 }
 
 pub async fn schedules(State(api): State<Api>) -> Reply<impl Serialize> {
-    Ok(Json(api.app.schedules.owner_list().await?))
+    Ok(Json(api.app.work.schedules.owner_list().await?))
 }
 
 pub async fn runs(
@@ -46,6 +55,7 @@ pub async fn runs(
 ) -> Reply<impl Serialize> {
     found(
         api.app
+            .work
             .schedules
             .owner_runs(&id, Some(page.size()?))
             .await?,
@@ -66,14 +76,18 @@ pub async fn trigger(
     Body(body): Body<Trigger>,
 ) -> Reply<impl Serialize> {
     found(
-        api.app.schedules.owner_trigger(&id, body.input).await?,
+        api.app
+            .work
+            .schedules
+            .owner_trigger(&id, body.input)
+            .await?,
         "schedule",
         &id,
     )
 }
 
 pub async fn cancel_run(State(api): State<Api>, Id(id): Id<RunId>) -> Reply<impl Serialize> {
-    found(api.app.schedules.owner_cancel(&id).await?, "run", &id)
+    found(api.app.work.schedules.owner_cancel(&id).await?, "run", &id)
 }
 
 fn found<T>(answer: Option<T>, kind: &str, id: &str) -> Reply<T> {

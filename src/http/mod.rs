@@ -32,14 +32,12 @@ use crate::app::dispatch::App;
 use crate::app::notification::Notifications;
 use crate::app::observe::Observer;
 use crate::store::Store;
-use crate::work::plan::Plans;
 
 /// What a handler works with. There is one for each address that the daemon has listened on.
 #[derive(Clone)]
 struct Api {
     app: Arc<App>,
     observer: Arc<Observer>,
-    plans: Plans,
     notifications: Notifications,
     access: Arc<access::Access>,
     streams: Arc<Semaphore>,

@@ -11,15 +11,17 @@ use super::Api;
 use super::error::{HttpError, Reply};
 use super::extract::{Body, Id, Page, Query};
 use super::sse::{Resume, Subscriber};
-use crate::protocol::plan::{GateId, Plan, RunConfig, RunId, RunReport, RunStatus, RunsPage};
+use crate::protocol::plan::{
+    GateId, Plan, PlanRunConfig, PlanRunId, PlanRunReport, PlanRunStatus, PlanRunsPage,
+};
 use crate::protocol::{AgentId, params};
-use crate::work::plan::RunError;
+use crate::work::plan::PlanError;
 
 #[derive(Deserialize)]
 pub struct RunRequest {
     goal: String,
     #[serde(default)]
-    config: RunConfig,
+    config: PlanRunConfig,
     workflow: Option<Plan>,
     agent: Option<AgentId>,
     model: Option<String>,
@@ -31,29 +33,33 @@ pub async fn start(State(api): State<Api>, Body(run): Body<RunRequest>) -> Reply
         .new_session("run", run.agent, run.model, run.project)
         .await?;
     let id = api
+        .app
+        .work
         .plans
         .start(run.goal, run.config, run.workflow, session)
         .await?;
     Ok(Json(json!({"runId": id})))
 }
 
-pub async fn list(State(api): State<Api>, Query(page): Query<Page>) -> Reply<RunsPage> {
-    Ok(Json(api.plans.list(page.cursor, page.size()?).await?))
+pub async fn list(State(api): State<Api>, Query(page): Query<Page>) -> Reply<PlanRunsPage> {
+    Ok(Json(
+        api.app.work.plans.list(page.cursor, page.size()?).await?,
+    ))
 }
 
-pub async fn get(State(api): State<Api>, Id(id): Id<RunId>) -> Reply<RunReport> {
-    Ok(Json(api.plans.get(id).await?))
+pub async fn get(State(api): State<Api>, Id(id): Id<PlanRunId>) -> Reply<PlanRunReport> {
+    Ok(Json(api.app.work.plans.get(id).await?))
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Steered {
     ok: bool,
-    run_id: RunId,
-    status: RunStatus,
+    run_id: PlanRunId,
+    status: PlanRunStatus,
 }
 
-fn steered(run_id: RunId, status: RunStatus) -> Reply<Steered> {
+fn steered(run_id: PlanRunId, status: PlanRunStatus) -> Reply<Steered> {
     Ok(Json(Steered {
         ok: true,
         run_id,
@@ -69,7 +75,7 @@ pub struct WhichGate {
 
 pub async fn approve(
     State(api): State<Api>,
-    Id(id): Id<RunId>,
+    Id(id): Id<PlanRunId>,
     Query(which): Query<WhichGate>,
     Body(body): Body<Map<String, Value>>,
 ) -> Reply<Steered> {
@@ -78,18 +84,22 @@ pub async fn approve(
         .transpose()?;
     steered(
         id.clone(),
-        api.plans.approve(id, which.gate_id, edited).await?,
+        api.app
+            .work
+            .plans
+            .approve(id, which.gate_id, edited)
+            .await?,
     )
 }
 
-pub async fn cancel(State(api): State<Api>, Id(id): Id<RunId>) -> Reply<Steered> {
-    steered(id.clone(), api.plans.cancel(id).await?)
+pub async fn cancel(State(api): State<Api>, Id(id): Id<PlanRunId>) -> Reply<Steered> {
+    steered(id.clone(), api.app.work.plans.cancel(id).await?)
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct WhichRun {
-    run_id: RunId,
+    run_id: PlanRunId,
 }
 
 pub async fn stream(
@@ -99,7 +109,7 @@ pub async fn stream(
     Resume(after): Resume,
 ) -> Response {
     subscriber.serve(async move |events| {
-        let mut log = api.plans.events(which.run_id, after).await?;
+        let mut log = api.app.work.plans.events(which.run_id, after).await?;
         while let Some(page) = log.next().await? {
             for entry in page {
                 events.send_at(entry.pos, &entry.kind, &entry.body).await?;
@@ -109,12 +119,12 @@ pub async fn stream(
     })
 }
 
-impl From<RunError> for HttpError {
-    fn from(error: RunError) -> Self {
+impl From<PlanError> for HttpError {
+    fn from(error: PlanError) -> Self {
         match error {
-            RunError::Unknown(_) => Self::new(StatusCode::NOT_FOUND, error),
-            RunError::NoGate | RunError::OtherGate(_) => Self::new(StatusCode::CONFLICT, error),
-            RunError::Other(error) => error.into(),
+            PlanError::Unknown(_) => Self::new(StatusCode::NOT_FOUND, error),
+            PlanError::NoGate | PlanError::OtherGate(_) => Self::new(StatusCode::CONFLICT, error),
+            PlanError::Other(error) => error.into(),
         }
     }
 }

@@ -14,18 +14,16 @@ use tokio_util::task::TaskTracker;
 use super::access::Access;
 use super::{Api, listener, routes, sse, token};
 use crate::app::dispatch::App;
-use crate::app::notification::Notifications;
 use crate::app::observe::Observer;
 use crate::config::Config;
 use crate::host::Activity;
 use crate::protocol::owner::{ADDRESS_FILE, Address};
 use crate::protocol::{Error, Result};
-use crate::work::plan::Plans;
 
 /// How soon `http.json` is written again after a failure, such as a full disk.
 const PUBLISH_RETRY: Duration = Duration::from_secs(1);
 
-/// The local API, with the runs and notifications behind it. Its trouble never stops the daemon.
+/// The local API. Its trouble never stops the daemon.
 pub struct Server {
     stop: CancellationToken,
     task: JoinHandle<()>,
@@ -34,8 +32,6 @@ pub struct Server {
 struct Keeper {
     app: Arc<App>,
     observer: Arc<Observer>,
-    plans: Plans,
-    notifications: Notifications,
     access: Arc<Access>,
     connections: TaskTracker,
     /// Cancelled once earlier work has been taken up. Until then, clients wait to be accepted.
@@ -56,16 +52,9 @@ struct Listening {
 impl Server {
     /// Returns once the port is taken and `http.json` says so.
     pub async fn start(app: &Arc<App>, observer: &Arc<Observer>) -> Self {
-        let notifications = Notifications::start(&app.host);
         let mut keeper = Keeper {
             app: Arc::clone(app),
             observer: Arc::clone(observer),
-            plans: Plans::new(
-                Arc::clone(&app.host),
-                app.sessions.clone(),
-                notifications.clone(),
-            ),
-            notifications,
             access: Arc::default(),
             connections: TaskTracker::new(),
             recovered: CancellationToken::new(),
@@ -96,9 +85,6 @@ impl Keeper {
     async fn run(mut self, reloads: Arc<Notify>, stop: CancellationToken) {
         let host = Arc::clone(&self.app.host);
         if stop.run_until_cancelled(self.app.ready()).await.is_some() {
-            if let Err(error) = self.plans.resume().await {
-                tracing::error!(%error, "the owner's runs could not be resumed");
-            }
             self.recovered.cancel();
             loop {
                 tokio::select! {
@@ -162,8 +148,7 @@ impl Keeper {
         let router = routes::router(Api {
             app: Arc::clone(&self.app),
             observer: Arc::clone(&self.observer),
-            plans: self.plans.clone(),
-            notifications: self.notifications.clone(),
+            notifications: self.app.notifications.clone(),
             access: Arc::clone(&self.access),
             streams: Arc::new(Semaphore::new(sse::MAX_STREAMS)),
             address,

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::chat::Tool;
 use super::{AgentId, SessionId, Time, text_id};
 
-text_id!(RunId, "run");
+text_id!(PlanRunId, "run");
 text_id!(GateId, "gate");
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,7 +36,7 @@ pub struct Step {
 /// An unknown key is refused: a misspelt one would silently leave a gate open.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub struct RunConfig {
+pub struct PlanRunConfig {
     pub require_plan_approval: bool,
     pub require_step_approval: bool,
     pub replan_on_failure: bool,
@@ -46,7 +46,7 @@ pub struct RunConfig {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub enum RunStatus {
+pub enum PlanRunStatus {
     Planning,
     AwaitingPlanApproval,
     Executing,
@@ -96,11 +96,11 @@ pub struct StepReport {
 /// A run as it is shown. A list leaves out `plan` and `steps`.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct RunReport {
-    pub run_id: RunId,
+pub struct PlanRunReport {
+    pub run_id: PlanRunId,
     pub goal: String,
-    pub status: RunStatus,
-    pub config: RunConfig,
+    pub status: PlanRunStatus,
+    pub config: PlanRunConfig,
     pub session_id: SessionId,
     pub agent: AgentId,
     pub model: String,
@@ -122,8 +122,8 @@ pub struct RunReport {
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct RunsPage {
-    pub runs: Vec<RunReport>,
+pub struct PlanRunsPage {
+    pub runs: Vec<PlanRunReport>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<String>,
 }

@@ -280,7 +280,7 @@ impl RunStatus {
 /// A run without its `tenantId`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Run {
+pub struct ScheduledRun {
     pub id: RunId,
     pub schedule_id: ScheduleId,
     pub trigger_source: TriggerKind,
@@ -313,7 +313,7 @@ pub struct Summary {
     pub usage: Option<Usage>,
 }
 
-impl Run {
+impl ScheduledRun {
     /// What may leave the device under this consent.
     pub fn trimmed(mut self, push: Push) -> Self {
         if push != Push::Full {
@@ -353,7 +353,7 @@ pub struct RunParams {
 /// The answer to `run.get`, and the parameters of `run.started` and, with `push`, `run.finished`.
 #[derive(Serialize)]
 pub struct RunReport {
-    pub run: OfTenant<Run>,
+    pub run: OfTenant<ScheduledRun>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub push: Option<Push>,
 }

@@ -245,12 +245,6 @@ impl Sessions {
         .map(|(used, limit)| Quota { used, limit })
     }
 
-    /// The most sessions that the tenant can ever have open.
-    pub fn session_limit(&self, tenant: &Tenant) -> usize {
-        let device_limit = self.host.config().max_sessions.get();
-        tenant.limits().max_sessions.min(device_limit)
-    }
-
     /// Changes whenever a turn or a session gives its share of a quota back.
     pub fn freed(&self) -> watch::Receiver<()> {
         self.quotas.freed.subscribe()

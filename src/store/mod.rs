@@ -28,6 +28,7 @@ mod tenants;
 mod transcript;
 mod turns;
 mod variables;
+mod work;
 mod workflows;
 mod writer;
 
@@ -49,7 +50,7 @@ pub use feed::{LogWatch, Outbox};
 pub use follow::{Follower, TurnEntry};
 pub use logs::{Entry, LogId, LogKind, Stored};
 pub use outbox::{Delivery, LogHead, Sent};
-pub use plans::PlanRun;
+pub use plans::PlanRunRow;
 pub use predecessor::{OldProject, Predecessor};
 pub use projects::{Occupant, ProjectRow, WorktreeRow};
 pub use receipt::Receipt;

@@ -5,18 +5,18 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{Db, Json, LogId, LogKind, Tx, Word, text_column};
-use crate::protocol::plan::{RunId, StepReport, StepStatus};
+use crate::protocol::plan::{PlanRunId, StepReport, StepStatus};
 use crate::protocol::session::Descriptor;
-use crate::protocol::{AgentId, Result, SessionId, TenantName, Time, TurnId};
+use crate::protocol::{AgentId, Result, SessionId, TenantName, Time};
 
-text_column!(RunId);
+text_column!(PlanRunId);
 
 const SELECT: &str =
     "SELECT key, id, session, agent, model, project, created_at, updated_at, state FROM plan_runs";
 
-pub struct PlanRun<S> {
+pub struct PlanRunRow<S> {
     pub log: LogId,
-    pub id: RunId,
+    pub id: PlanRunId,
     pub session: SessionId,
     pub agent: AgentId,
     pub model: String,
@@ -26,8 +26,8 @@ pub struct PlanRun<S> {
     pub state: S,
 }
 
-fn plan_run<S: DeserializeOwned>(row: &Row) -> rusqlite::Result<PlanRun<S>> {
-    Ok(PlanRun {
+fn plan_run<S: DeserializeOwned>(row: &Row) -> rusqlite::Result<PlanRunRow<S>> {
+    Ok(PlanRunRow {
         log: row.get(0)?,
         id: row.get(1)?,
         session: row.get(2)?,
@@ -41,7 +41,7 @@ fn plan_run<S: DeserializeOwned>(row: &Row) -> rusqlite::Result<PlanRun<S>> {
 }
 
 impl Db<'_> {
-    pub fn plan_run<S: DeserializeOwned>(&self, id: &RunId) -> Result<Option<PlanRun<S>>> {
+    pub fn plan_run<S: DeserializeOwned>(&self, id: &PlanRunId) -> Result<Option<PlanRunRow<S>>> {
         self.one(&format!("{SELECT} WHERE id = ?1"), [id], plan_run)
     }
 
@@ -50,23 +50,18 @@ impl Db<'_> {
         &self,
         before: i64,
         limit: u32,
-    ) -> Result<Vec<PlanRun<S>>> {
+    ) -> Result<Vec<PlanRunRow<S>>> {
         let sql = format!("{SELECT} WHERE key < ?1 ORDER BY key DESC LIMIT ?2");
         self.all(&sql, params![before, limit], plan_run)
     }
 
-    pub fn open_plan_runs<S: DeserializeOwned>(&self) -> Result<Vec<PlanRun<S>>> {
+    pub fn open_plan_runs<S: DeserializeOwned>(&self) -> Result<Vec<PlanRunRow<S>>> {
         let sql = format!("{SELECT} WHERE key IN (SELECT run FROM open_plan_runs)");
         self.all(&sql, [], plan_run)
     }
 
     pub fn serves_plan_run(&self, session: &SessionId) -> Result<bool> {
         Ok(self.number("SELECT 1 FROM plan_runs WHERE session = ?1", [session])? != 0)
-    }
-
-    pub fn has_turn(&self, session: LogId, turn: &TurnId) -> Result<bool> {
-        let sql = "SELECT 1 FROM turns WHERE session = ?1 AND id = ?2";
-        Ok(self.number(sql, params![session, turn])? != 0)
     }
 
     pub fn relayed_upto(&self, run: LogId) -> Result<i64> {
@@ -100,8 +95,13 @@ impl Db<'_> {
 }
 
 impl Tx<'_> {
-    pub fn add_plan_run<S: Serialize>(&self, session: Descriptor, state: S) -> Result<PlanRun<S>> {
-        let (id, now) = (RunId::mint(), Time::now());
+    pub fn add_plan_run<S: Serialize>(
+        &self,
+        id: PlanRunId,
+        session: &Descriptor,
+        state: S,
+    ) -> Result<PlanRunRow<S>> {
+        let now = session.created_at;
         let log = self.create_log(&TenantName::local(), LogKind::Plan, &id, false)?;
         let Descriptor {
             session_id,
@@ -109,14 +109,14 @@ impl Tx<'_> {
             model,
             project,
             ..
-        } = session;
+        } = session.clone();
         self.run(
             "INSERT INTO plan_runs (key, id, session, agent, model, project, created_at, updated_at, state)
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?7, ?8)",
             params![log, id, session_id, agent, model, project, now, Json(&state)],
         )?;
         self.run("INSERT INTO open_plan_runs (run) VALUES (?1)", [log])?;
-        Ok(PlanRun {
+        Ok(PlanRunRow {
             log,
             id,
             session: session_id,

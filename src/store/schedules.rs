@@ -6,7 +6,9 @@ use serde::de::DeserializeOwned;
 
 use super::{Db, Json, LogId, Tx, Word, text_column};
 use crate::protocol::owner::Owned;
-use crate::protocol::schedule::{ListParams, Push, Run, RunId, RunStatus, Schedule, ScheduleId};
+use crate::protocol::schedule::{
+    ListParams, Push, RunId, RunStatus, Schedule, ScheduleId, ScheduledRun,
+};
 use crate::protocol::{Result, Seq, TenantName, Time};
 
 text_column!(RunId, ScheduleId);
@@ -20,7 +22,7 @@ fn read_schedule(row: &Row) -> rusqlite::Result<Owned<Schedule>> {
 
 #[derive(Clone)]
 pub struct RunRow {
-    pub run: Run,
+    pub run: ScheduledRun,
     pub log: LogId,
     pub tenant: TenantName,
     pub push: Push,
@@ -102,6 +104,11 @@ impl Db<'_> {
         self.one(sql, params![viewer, id], RunRow::read)
     }
 
+    pub fn live_run(&self, id: &RunId) -> Result<Option<RunRow>> {
+        let row = self.find_run(None, id)?;
+        Ok(row.filter(|row| row.run.status.is_live()))
+    }
+
     /// Newest first.
     pub fn runs(
         &self,
@@ -128,9 +135,10 @@ impl Db<'_> {
         )
     }
 
-    pub fn finished_run_logs(&self, schedule: &ScheduleId) -> Result<Vec<LogId>> {
-        let sql =
-            "SELECT log FROM runs WHERE schedule = ?1 AND status NOT IN ('pending', 'running')";
+    /// Of the runs that have finished, and of which the server has acked everything.
+    pub fn delivered_run_logs(&self, schedule: &ScheduleId) -> Result<Vec<LogId>> {
+        let sql = "SELECT log FROM runs JOIN logs ON logs.id = log WHERE schedule = ?1
+                   AND status NOT IN ('pending', 'running') AND (NOT published OR settled >= next_seq)";
         self.all(sql, [schedule], |row| row.get(0))
     }
 

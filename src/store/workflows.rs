@@ -127,6 +127,12 @@ impl Db<'_> {
         self.all(sql, [log], Json::first)
     }
 
+    pub fn workflow_node(&self, log: LogId, index: usize) -> Result<NodeState> {
+        let sql = "SELECT state FROM workflow_nodes WHERE log = ?1 AND place = ?2";
+        let node = self.one(sql, params![log, index as i64], Json::first)?;
+        node.ok_or_else(gone)
+    }
+
     /// Oldest first.
     pub fn artifacts(&self, log: LogId) -> Result<Vec<Artifact>> {
         let sql = "SELECT artifact FROM workflow_artifacts WHERE log = ?1 ORDER BY key";
@@ -149,7 +155,7 @@ impl Tx<'_> {
             status,
             created_at,
         } = row;
-        let (project, mode) = (&definition.site.project, Word(definition.plan.mode()));
+        let (project, mode) = (&definition.location.project, Word(definition.plan.mode()));
         self.run(
             "INSERT INTO workflows (log, id, tenant, visible, project, mode, status, created_at, updated_at)
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?8)",
@@ -175,31 +181,32 @@ impl Tx<'_> {
             "INSERT OR REPLACE INTO workflow_definitions (log, definition) VALUES (?1, ?2)",
             params![log, Json(definition)],
         )?;
-        for (place, node) in nodes.iter().enumerate() {
-            self.save_node(log, place, node)?;
+        for (index, node) in nodes.iter().enumerate() {
+            self.save_node(log, index, node)?;
         }
         self.reopen_log(log)
     }
 
-    pub fn end_attempt(&self, log: LogId, ending: &Ending) -> Result<()> {
+    pub fn end_attempt(&self, log: LogId, ending: &Ending, now: Time) -> Result<()> {
         self.run(
             "UPDATE workflows SET status = ?2, completed_at = ?3, error = ?4, final_text = ?5
              WHERE log = ?1",
             params![
                 log,
                 Word(ending.status),
-                Time::now(),
+                now,
                 ending.error,
                 ending.final_text
             ],
         )?;
+        self.delete_work_state(log)?;
         self.close_log(log)
     }
 
-    pub fn save_node(&self, log: LogId, place: usize, node: &NodeState) -> Result<()> {
+    pub fn save_node(&self, log: LogId, index: usize, node: &NodeState) -> Result<()> {
         self.run(
             "INSERT OR REPLACE INTO workflow_nodes (log, place, state) VALUES (?1, ?2, ?3)",
-            params![log, place as i64, Json(node)],
+            params![log, index as i64, Json(node)],
         )?;
         Ok(())
     }
@@ -207,6 +214,9 @@ impl Tx<'_> {
     pub fn add_workflow_events(&self, log: LogId, events: &[Event]) -> Result<()> {
         let sql = "SELECT opening FROM workflows WHERE log = ?1 AND opening IS NOT NULL";
         let opening: Vec<String> = self.one(sql, [log], Json::first)?.unwrap_or_default();
+        if opening.is_empty() && events.is_empty() {
+            return Ok(());
+        }
         self.run(
             "UPDATE workflows SET opening = NULL, updated_at = ?2 WHERE log = ?1",
             params![log, Time::now()],

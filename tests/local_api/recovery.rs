@@ -8,6 +8,20 @@ async fn crash(rig: &mut Rig, api: &Api) {
     api.ready().await;
 }
 
+async fn serving_without_grace() -> (Rig, Api) {
+    let mut rig = Rig::new();
+    rig.configure(toml! { shutdown_grace_secs = 0 });
+    rig.start().await;
+    let api = Api::of(&rig).await;
+    (rig, api)
+}
+
+async fn cut_turns(rig: &mut Rig, api: &Api) {
+    rig.stop().await;
+    rig.start().await;
+    api.ready().await;
+}
+
 #[tokio::test]
 async fn open_gates_and_their_ids_outlive_the_daemon() {
     let (mut rig, api) = serving().await;
@@ -30,8 +44,8 @@ async fn open_gates_and_their_ids_outlive_the_daemon() {
 }
 
 #[tokio::test]
-async fn a_step_cut_by_a_crash_has_failed_and_is_not_run_again() {
-    let (mut rig, api) = serving().await;
+async fn a_step_that_was_cut_has_failed_and_is_not_run_again() {
+    let (mut rig, api) = serving_without_grace().await;
     rig.claude.reply_once(
         "Make a new plan",
         [proposing(&plan([vec![mark("instead")]]))],
@@ -43,7 +57,7 @@ async fn a_step_cut_by_a_crash_has_failed_and_is_not_run_again() {
         .run_plan(steps("b"), json!({"replanOnFailure": true}))
         .await;
     rig.claude.reached("b").await;
-    crash(&mut rig, &api).await;
+    cut_turns(&mut rig, &api).await;
     let mut stream = plain.stream().await;
     stream.ends_with("error").await;
     assert_eq!(stream.outline(), "plan_ready step_start error");
@@ -56,15 +70,15 @@ async fn a_step_cut_by_a_crash_has_failed_and_is_not_run_again() {
 }
 
 #[tokio::test]
-async fn planning_cut_by_a_crash_is_asked_for_again() {
-    let (mut rig, api) = serving().await;
+async fn planning_that_was_cut_is_asked_for_again() {
+    let (mut rig, api) = serving_without_grace().await;
     rig.claude
         .reply_once("Make a plan", [say("Let me see. "), hold("never")]);
     let run = api
         .run(json!({"goal": prompt([proposing(&plan([vec![mark("a")]]))])}))
         .await;
     run.stream().await.until("plan_token").await;
-    crash(&mut rig, &api).await;
+    cut_turns(&mut rig, &api).await;
     let mut stream = run.stream().await;
     stream.ends_with("complete").await;
     assert_eq!(
@@ -106,6 +120,24 @@ async fn a_shutdown_lets_a_step_finish_and_the_next_daemon_does_the_rest() {
         json!(["completed", "completed"])
     );
     assert_eq!(rig.claude.marks().len(), 3);
+}
+
+#[tokio::test]
+async fn a_run_in_a_restored_backup_fails_instead_of_going_on() {
+    let (mut rig, api) = serving().await;
+    let steps = plan([vec![mark("a")]]);
+    let run = api
+        .run_plan(steps, json!({"requirePlanApproval": true}))
+        .await;
+    assert!(rig.cli(&["backup", "copy"]).await.status.success());
+    rig.stop().await;
+    let copy = rig.config_file.with_file_name("copy").join("phonond.db");
+    std::fs::copy(copy, rig.data_dir.join("phonond.db")).unwrap();
+    rig.start().await;
+    api.ready().await;
+    run.stream().await.ends_with("error").await;
+    run.reaches("FAILED").await;
+    assert!(rig.claude.marks().is_empty());
 }
 
 #[tokio::test]

@@ -2,9 +2,9 @@ use crate::flow::*;
 use crate::support::prelude::*;
 use crate::support::session::merged;
 
-const CHAIR: &str = "You chair";
+pub const CHAIR: &str = "You chair";
 
-fn discussion(speakers: &[Value], termination: Value) -> Value {
+pub fn discussion(speakers: &[Value], termination: Value) -> Value {
     let participants = [&[member("chair")], speakers].concat();
     let plan = json!({
         "mode": "discussion", "topic": "Tabs or spaces",

@@ -186,6 +186,16 @@ pub async fn session_statuses(tenant: &Tenant) -> Vec<String> {
     sessions.map(|session| text(&session["status"])).collect()
 }
 
+/// A daemon whose stop cuts its running turns at once.
+pub async fn without_grace() -> (Rig, Tenant) {
+    Rig::with(toml! { shutdown_grace_secs = 0 }, Default::default()).await
+}
+
+pub async fn stop_and_start(rig: &mut Rig) {
+    assert!(rig.stop().await.success());
+    rig.start().await;
+}
+
 /// The prompts that hold `needle`.
 pub fn prompts_with(rig: &Rig, needle: &str) -> Vec<Entry> {
     let mut prompts = rig.claude.prompts();

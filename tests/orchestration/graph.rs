@@ -10,7 +10,7 @@ pub fn executor_says(rig: &Rig, replies: &[&str]) {
     }
 }
 
-fn route(to: Value, message: &str) -> String {
+pub fn route(to: Value, message: &str) -> String {
     directive("route", json!({"to": to, "message": message}))
 }
 
@@ -108,6 +108,19 @@ async fn done_without_a_summary_gives_the_whole_reply() {
     let flow = Flow::start(&tenant, json!({"plan": graph(2)})).await;
     assert_eq!(flow.ended().await["finalText"], reply);
     assert!(flow.payloads("round.started").is_empty());
+}
+
+#[tokio::test]
+async fn a_directive_is_found_past_the_frame_limit() {
+    let (rig, tenant) = Rig::with_server(toml! { max_frame_bytes = 20000 }).await;
+    let musing = Step::Repeat {
+        text: "Let me think.\n".into(),
+        times: 5000,
+    };
+    let done = directive("done", json!({"finalSummary": "found"}));
+    rig.claude.reply("The task:", [musing, say(&done)]);
+    let flow = Flow::start(&tenant, json!({"plan": graph(1)})).await;
+    assert_eq!(flow.ended().await["finalText"], "found");
 }
 
 #[tokio::test]

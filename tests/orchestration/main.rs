@@ -12,6 +12,8 @@ mod graph;
 mod history;
 mod job;
 mod methods;
+mod quotas;
+mod restart;
 mod resume;
 mod review;
 mod runs;

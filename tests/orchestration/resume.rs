@@ -133,67 +133,41 @@ async fn a_graph_starts_again_in_new_sessions() {
 }
 
 #[tokio::test]
-async fn a_workflow_cut_off_by_a_kill_or_a_stop_has_failed_and_can_be_resumed() {
-    let (mut rig, tenant) = Rig::with(toml! { shutdown_grace_secs = 0 }, Default::default()).await;
-    for cut in ["kill", "stop"] {
+async fn a_turn_that_a_stop_cut_fails_its_node_like_any_other_failure() {
+    let (mut rig, tenant) = without_grace().await;
+    for (policy, ending, last) in [
+        ("fail_workflow", "failed", "pending"),
+        ("continue", "completed", "completed"),
+    ] {
         let plan = dag([
             node("a", [], &[]),
-            node("b", [mark(cut), hold(cut)], &["a"]),
+            node("b", [mark(policy), hold(policy)], &["a"]),
             node("c", [], &["b"]),
         ]);
-        let params = json!({"plan": plan, "policy": {"onNodeFailure": "continue"}});
+        let params = json!({"plan": plan, "policy": {"onNodeFailure": policy}});
         let flow = Flow::start(&tenant, params).await;
-        rig.claude.reached(cut).await;
-        match cut {
-            "kill" => rig.kill().await,
-            _ => assert!(rig.stop().await.success()),
-        }
-        rig.start().await;
+        rig.claude.reached(policy).await;
+        stop_and_start(&mut rig).await;
 
         let status = flow.ended().await;
         assert_eq!(
             [&status["status"], &status["resumable"]],
-            [&json!("failed"), &json!(true)]
+            [&json!(ending), &json!(ending == "failed")]
         );
         assert_eq!(
             of_nodes(&status, "status"),
-            json!({"a": "completed", "b": "failed", "c": "pending"})
+            json!({"a": "completed", "b": "failed", "c": last})
         );
         assert_eq!(
-            flow.outline()[5..],
-            ["node.status b failed", "workflow.status failed"]
+            flow.outline()[4..6],
+            ["node.status b running", "node.status b failed"]
         );
-        assert!(
-            session_statuses(&tenant)
-                .await
-                .iter()
-                .all(|status| status == "terminated")
-        );
-        rig.claude.open(cut);
+        let sessions = session_statuses(&tenant).await;
+        assert!(sessions.iter().all(|status| status == "terminated"));
+        rig.claude.open(policy);
         assert_eq!(
-            turns_after(&flow, json!({})).await,
+            turns_after(&flow, json!({"rerunNodes": ["b"]})).await,
             json!({"a": 1, "b": 2, "c": 1})
         );
     }
-}
-
-#[tokio::test]
-async fn a_node_that_ends_within_the_shutdown_grace_is_kept() {
-    let (mut rig, tenant) = Rig::with(toml! { shutdown_grace_secs = 50 }, Default::default()).await;
-    let plan = dag([
-        node("a", [mark("a"), hold("gate")], &[]),
-        node("b", [], &["a"]),
-    ]);
-    let flow = Flow::start(&tenant, json!({"plan": plan})).await;
-    rig.claude.reached("a").await;
-    rig.signal(Signal::TERM);
-    rig.logged("stopping").await;
-    rig.claude.open("gate");
-    assert!(rig.exited().await.success());
-    tenant.cut();
-    rig.start().await;
-    assert_eq!(
-        of_nodes(&flow.ended().await, "status"),
-        json!({"a": "completed", "b": "pending"})
-    );
 }

@@ -161,20 +161,31 @@ async fn silence_rejects_after_the_timeout_and_its_grace() {
 }
 
 #[tokio::test]
-async fn a_review_is_withdrawn_when_its_workflow_is_cancelled_or_cut_off() {
+async fn a_review_is_withdrawn_when_its_workflow_is_cancelled() {
+    let (rig, tenant) = Rig::started().await;
+    let flow = start(&rig, &tenant, json!({})).await;
+    let id = tenant.nth("interaction.request", 0).await.params["requestId"].take();
+    flow.call("workflow.cancel", json!({})).await;
+    assert_eq!(flow.ended().await["status"], "cancelled");
+    let reply = tenant
+        .call("interaction.cancel", json!({"requestId": id}))
+        .await;
+    assert_eq!(reply["cancelled"], false);
+    assert_eq!(session_statuses(&tenant).await, ["terminated"]);
+}
+
+#[tokio::test]
+async fn a_waiting_review_is_asked_again_after_a_kill_with_its_id_and_its_deadline() {
     let (mut rig, tenant) = Rig::started().await;
-    for (index, ending) in ["cancelled", "failed"].into_iter().enumerate() {
-        let flow = start(&rig, &tenant, json!({})).await;
-        let id = tenant.nth("interaction.request", index).await.params["requestId"].take();
-        match ending {
-            "cancelled" => drop(flow.call("workflow.cancel", json!({})).await),
-            _ => rig.restart().await,
-        }
-        assert_eq!(flow.ended().await["status"], ending);
-        let reply = tenant
-            .call("interaction.cancel", json!({"requestId": id}))
-            .await;
-        assert_eq!(reply["cancelled"], false);
-    }
-    assert_eq!(session_statuses(&tenant).await, ["terminated"; 2]);
+    let flow = start(&rig, &tenant, json!({})).await;
+    let first = tenant.nth("interaction.request", 0).await;
+    rig.restart().await;
+    let again = tenant.nth("interaction.request", 1).await;
+    assert_eq!(again.params, first.params);
+
+    tenant.answer(&again, json!({"approved": false}));
+    assert_eq!(flow.ended().await["finalText"], "gave up");
+    assert_eq!(flow.payloads("human_review.requested").len(), 1);
+    let prompts = rig.claude.prompts();
+    assert!(prompts.len() == 2 && prompts[0].conversation == prompts[1].conversation);
 }

@@ -197,8 +197,8 @@ async fn overlapping_runs_are_skipped_queued_or_allowed() {
 }
 
 #[tokio::test]
-async fn a_restart_fails_the_running_run_and_keeps_the_queue() {
-    let (mut rig, tenant) = Rig::with(toml! { shutdown_grace_secs = 0 }, Default::default()).await;
+async fn a_run_whose_turn_was_cut_fails_without_a_retry_and_the_queue_goes_on() {
+    let (mut rig, tenant) = without_grace().await;
     let job = Job::create(
         &tenant,
         doing([mark("{{n}}"), hold("{{n}}")]),
@@ -206,13 +206,13 @@ async fn a_restart_fails_the_running_run_and_keeps_the_queue() {
     )
     .await;
     let mut runs = Vec::new();
-    for n in ["killed", "stopped", "withdrawn", "last"] {
+    for n in ["first", "second", "withdrawn", "last"] {
         runs.push(job.trigger_with(json!({"input": {"n": n}})).await);
     }
     runs[2].call("run.cancel", json!({})).await;
-    rig.claude.reached("killed").await;
-    rig.restart().await;
-    rig.claude.reached("stopped").await;
+    rig.claude.reached("first").await;
+    stop_and_start(&mut rig).await;
+    rig.claude.reached("second").await;
     assert!(rig.stop().await.success());
     rig.claude.open("last");
     rig.start().await;
@@ -223,7 +223,7 @@ async fn a_restart_fails_the_running_run_and_keeps_the_queue() {
     {
         assert_eq!(run.finished().await["status"], ending);
     }
-    assert_eq!(rig.claude.marks(), ["killed", "stopped", "last"]);
+    assert_eq!(rig.claude.marks(), ["first", "second", "last"]);
     assert_eq!(session_statuses(&tenant).await, ["terminated"; 3]);
 }
 

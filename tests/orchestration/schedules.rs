@@ -212,6 +212,16 @@ async fn deleting_erases_the_history_and_ends_what_runs() {
 }
 
 #[tokio::test]
+async fn deleting_drops_no_report_that_the_server_has_not_acked() {
+    let (mut rig, tenant) = Rig::started().await;
+    let job = Job::create(&tenant, doing([]), json!({})).await;
+    let record = job.trigger().await.finished().await;
+    job.call("schedule.delete", json!({})).await;
+    rig.restart().await;
+    assert_eq!(tenant.nth("run.finished", 1).await.params["run"], record);
+}
+
+#[tokio::test]
 async fn schedules_and_runs_are_private_to_their_tenant() {
     let mut rig = Rig::new();
     let (owner, other) = (rig.add_tenant("one").await, rig.add_tenant("two").await);

@@ -21,7 +21,7 @@ pub async fn recover(app: Arc<App>) {
 pub async fn apply_retention(app: Arc<App>) {
     app.ready().await;
     loop {
-        if let Err(error) = expire(&app.host).await {
+        if let Err(error) = expire(&app).await {
             tracing::warn!(%error, "old data could not be removed");
         }
         tokio::time::sleep(RETENTION_INTERVAL).await;
@@ -29,7 +29,8 @@ pub async fn apply_retention(app: Arc<App>) {
 }
 
 /// A tenant that has left the config keeps everything.
-async fn expire(host: &Host) -> Result<()> {
+async fn expire(app: &App) -> Result<()> {
+    let host = &app.host;
     for tenant in host
         .tenants
         .servers()
@@ -39,7 +40,7 @@ async fn expire(host: &Host) -> Result<()> {
         let cutoff = Time::now().minus(tenant.limits().retention);
         host.store.expire_logs(&tenant.name, cutoff).await?;
     }
-    crate::work::schedule::prune_transcripts(host).await?;
+    app.work.schedules.transcripts.prune().await?;
     host.store.expire_requests().await?;
     host.store.release_space().await
 }

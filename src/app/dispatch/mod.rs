@@ -17,14 +17,14 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio_util::sync::CancellationToken;
 
+use crate::app::notification::{self, Notifications};
 use crate::app::restart::Restart;
 use crate::host::{Activity, Host, Receipt};
-use crate::protocol::{Error, Result, TenantName, fit, params};
+use crate::protocol::{Error, Result, TenantName, Time, fit, params};
 use crate::session::Sessions;
 use crate::store::RequestKey;
 use crate::tenant::Tenant;
-use crate::work::schedule::Schedules;
-use crate::work::workflow::Workflows;
+use crate::work::{Services, Work};
 use line::Lines;
 use table::{Effect, Method, Table};
 
@@ -48,8 +48,8 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
 pub struct App {
     pub host: Arc<Host>,
     pub sessions: Sessions,
-    pub workflows: Workflows,
-    pub schedules: Schedules,
+    pub work: Work,
+    pub notifications: Notifications,
     pub restart: Restart,
     recovered: CancellationToken,
     session_lines: Lines<(TenantName, String)>,
@@ -67,16 +67,37 @@ pub struct Call {
 
 pub type Outcome = Result<Box<RawValue>>;
 
+fn work(host: &Arc<Host>, sessions: Sessions, notifications: Notifications) -> Work {
+    let of_tenants = Arc::clone(host);
+    let services = Services {
+        store: host.store.clone(),
+        sessions,
+        workspace: host.workspace.clone(),
+        tenant: Box::new(move |name| of_tenants.tenants.get(name)),
+        clock: Time::now,
+        started_at: host.started_at,
+        shutdown: host.shutdown.clone(),
+        tasks: host.tasks.clone(),
+    };
+    Work::new(
+        services,
+        Arc::new(move |tx, page, level, title, body| {
+            let draft = notification::about(page, level, title, body);
+            notifications.add(tx, draft).map(drop)
+        }),
+        host.config().data_dir.join("transcripts"),
+    )
+}
+
 impl App {
     pub fn new(host: Arc<Host>) -> Arc<Self> {
         let sessions = Sessions::new(Arc::clone(&host));
-        let workflows = Workflows::new(Arc::clone(&host), sessions.clone());
-        let schedules = Schedules::new(Arc::clone(&host), sessions.clone(), workflows.clone());
+        let notifications = Notifications::start(&host);
         Arc::new(Self {
+            work: work(&host, sessions.clone(), notifications.clone()),
             host,
             sessions,
-            workflows,
-            schedules,
+            notifications,
             restart: Restart::of_this_program(),
             recovered: CancellationToken::new(),
             session_lines: Lines::default(),
@@ -88,13 +109,8 @@ impl App {
     pub async fn recover(&self) -> Result<()> {
         let _recovered = self.recovered.clone().drop_guard();
         self.sessions.adopt().await;
-        let managed = self.host.store.read(|db| db.open_managed_sessions());
-        for id in managed.await? {
-            let _ = self.sessions.get(&id).await?.terminate(false).await;
-        }
         let sessions = self.sessions.recover().await;
-        let workflows = self.workflows.recover().await;
-        sessions.and(workflows).and(self.schedules.recover().await)
+        sessions.and(self.work.recover().await)
     }
 
     /// Returns once `recover` has.

@@ -9,6 +9,7 @@ pub(super) fn register(table: &mut Table) {
         Effect::Stored,
         |call: Call, params| async move {
             call.app
+                .work
                 .schedules
                 .create(&call.tenant, params, call.receipt)
                 .await
@@ -19,6 +20,7 @@ pub(super) fn register(table: &mut Table) {
         Effect::Stored,
         |call: Call, params| async move {
             call.app
+                .work
                 .schedules
                 .update(&call.tenant, params, call.receipt)
                 .await
@@ -31,6 +33,7 @@ pub(super) fn register(table: &mut Table) {
             move |call: Call, params: IdParams| async move {
                 let params = UpdateParams::switch(params.schedule_id, enabled);
                 call.app
+                    .work
                     .schedules
                     .update(&call.tenant, params, call.receipt)
                     .await
@@ -42,6 +45,7 @@ pub(super) fn register(table: &mut Table) {
         Effect::Stored,
         |call: Call, params: IdParams| async move {
             call.app
+                .work
                 .schedules
                 .delete(&call.tenant, params.schedule_id, call.receipt)
                 .await
@@ -50,18 +54,19 @@ pub(super) fn register(table: &mut Table) {
     table.add(
         "schedule.get",
         Effect::Read,
-        |call: Call, params| async move { call.app.schedules.get(&call.tenant, params).await },
+        |call: Call, params| async move { call.app.work.schedules.get(&call.tenant, params).await },
     );
     table.add(
         "schedule.list",
         Effect::Read,
-        |call: Call, params| async move { call.app.schedules.list(&call.tenant, params).await },
+        |call: Call, params| async move { call.app.work.schedules.list(&call.tenant, params).await },
     );
     table.add(
         "schedule.trigger",
         Effect::Stored,
         |call: Call, params| async move {
             call.app
+                .work
                 .schedules
                 .trigger(&call.tenant, params, call.receipt)
                 .await
@@ -70,13 +75,14 @@ pub(super) fn register(table: &mut Table) {
     table.add(
         "schedule.runs.list",
         Effect::Read,
-        |call: Call, params| async move { call.app.schedules.runs(&call.tenant, params).await },
+        |call: Call, params| async move { call.app.work.schedules.runs(&call.tenant, params).await },
     );
     table.add(
         "run.get",
         Effect::Read,
         |call: Call, params: RunParams| async move {
             call.app
+                .work
                 .schedules
                 .get_run(&call.tenant, params.run_id)
                 .await
@@ -85,13 +91,14 @@ pub(super) fn register(table: &mut Table) {
     table.add(
         "run.cancel",
         Effect::Repeatable,
-        |call: Call, params| async move { call.app.schedules.cancel(&call.tenant, params).await },
+        |call: Call, params| async move { call.app.work.schedules.cancel(&call.tenant, params).await },
     );
     table.add(
         "run.events.subscribe",
         Effect::Repeatable,
         |call: Call, params: RunParams| async move {
             call.app
+                .work
                 .schedules
                 .subscribe(&call.tenant, params.run_id)
                 .await
@@ -102,6 +109,7 @@ pub(super) fn register(table: &mut Table) {
         Effect::Repeatable,
         |call: Call, params: RunParams| async move {
             call.app
+                .work
                 .schedules
                 .unsubscribe(&call.tenant, params.run_id)
                 .await

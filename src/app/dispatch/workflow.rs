@@ -9,6 +9,7 @@ pub(super) fn register(table: &mut Table) {
         Effect::Stored,
         |call: Call, params| async move {
             call.app
+                .work
                 .workflows
                 .run(&call.tenant, params, call.receipt)
                 .await
@@ -19,6 +20,7 @@ pub(super) fn register(table: &mut Table) {
         Effect::Stored,
         |call: Call, params| async move {
             call.app
+                .work
                 .workflows
                 .resume(&call.tenant, params, call.receipt)
                 .await
@@ -27,13 +29,14 @@ pub(super) fn register(table: &mut Table) {
     table.add(
         "workflow.cancel",
         Effect::Repeatable,
-        |call: Call, params| async move { call.app.workflows.cancel(&call.tenant, params).await },
+        |call: Call, params| async move { call.app.work.workflows.cancel(&call.tenant, params).await },
     );
     table.add(
         "workflow.status",
         Effect::Read,
         |call: Call, params: IdParams| async move {
             call.app
+                .work
                 .workflows
                 .status(&call.tenant, params.workflow_id)
                 .await
@@ -42,18 +45,19 @@ pub(super) fn register(table: &mut Table) {
     table.add(
         "workflow.list",
         Effect::Read,
-        |call: Call, params| async move { call.app.workflows.list(&call.tenant, params).await },
+        |call: Call, params| async move { call.app.work.workflows.list(&call.tenant, params).await },
     );
     table.add(
         "workflow.events.list",
         Effect::Read,
-        |call: Call, params| async move { call.app.workflows.events(&call.tenant, params).await },
+        |call: Call, params| async move { call.app.work.workflows.events(&call.tenant, params).await },
     );
     table.add(
         "workflow.artifact.register",
         Effect::Stored,
         |call: Call, params| async move {
             call.app
+                .work
                 .workflows
                 .register_artifact(&call.tenant, params, call.receipt)
                 .await
@@ -64,6 +68,7 @@ pub(super) fn register(table: &mut Table) {
         Effect::Read,
         |call: Call, params: IdParams| async move {
             call.app
+                .work
                 .workflows
                 .artifacts(&call.tenant, params.workflow_id)
                 .await

@@ -1,6 +1,6 @@
 //! `workflow.event`
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
@@ -9,7 +9,7 @@ use super::{
 use crate::protocol::{AgentId, Result, SessionId, Time, TurnId, WorktreeId, fit};
 
 /// A worktree that was not removed when its workflow ended.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct KeptWorktree {
     pub worktree_id: WorktreeId,
@@ -18,17 +18,16 @@ pub struct KeptWorktree {
 }
 
 /// How an attempt ended. Without its status, this is the payload of the terminal event.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Ending {
-    #[serde(skip)]
     pub status: Status,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub final_text: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub termination_reason: Option<&'static str>,
+    pub termination_reason: Option<String>,
     /// Why it was cancelled.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
@@ -87,36 +86,38 @@ pub struct Review {
 }
 
 /// Something that a workflow reports. As JSON, it is the event's `payload`.
-#[derive(Serialize)]
+#[derive(Debug, Serialize)]
 #[serde(untagged, rename_all_fields = "camelCase")]
-pub enum Happening<'a> {
+pub enum Happening {
     Queued,
     Resumed {
         resumed: bool,
-        strategy: &'a Strategy,
+        strategy: Strategy,
     },
     Running,
-    Ended(&'a Ending),
+    #[serde(serialize_with = "ending_payload")]
+    Ended(Ending),
+    /// The new state of the node at this index of the plan.
     #[serde(serialize_with = "node_payload")]
-    Node(&'a NodeState),
+    Node(usize, NodeState),
     RoundStarted {
         iteration: u32,
         mode: Mode,
         #[serde(skip_serializing_if = "Option::is_none")]
-        participants: Option<&'a [NodeId]>,
+        participants: Option<Vec<NodeId>>,
     },
     Decision {
         #[serde(skip)]
-        executor: &'a NodeId,
+        executor: NodeId,
         kind: &'static str,
-        to: &'a NodeId,
+        to: NodeId,
         #[serde(skip_serializing_if = "Option::is_none")]
-        reason: Option<&'a str>,
+        reason: Option<String>,
         iteration: u32,
     },
     Route {
-        from: &'a NodeId,
-        to: &'a NodeId,
+        from: NodeId,
+        to: NodeId,
         kind: &'static str,
         iteration: u32,
     },
@@ -129,22 +130,34 @@ pub enum Happening<'a> {
         speakers: usize,
     },
     ReviewRequested {
-        title: &'a str,
-        summary: &'a str,
+        title: String,
+        summary: String,
         #[serde(skip_serializing_if = "Option::is_none")]
-        artifacts: Option<&'a Value>,
+        artifacts: Option<Value>,
         #[serde(skip_serializing_if = "Option::is_none")]
-        reason: Option<&'a str>,
+        reason: Option<String>,
     },
-    ReviewResolved(&'a Review),
+    ReviewResolved(Review),
     DiscussionTerminated {
         rounds: u32,
-        reason: &'a str,
+        reason: String,
     },
-    Artifact(&'a Artifact),
+    Artifact(Artifact),
 }
 
-fn node_payload<S: serde::Serializer>(node: &NodeState, out: S) -> Result<S::Ok, S::Error> {
+fn ending_payload<S: serde::Serializer>(ending: &Ending, out: S) -> Result<S::Ok, S::Error> {
+    let mut payload = json!(ending);
+    if let Some(members) = payload.as_object_mut() {
+        members.remove("status");
+    }
+    payload.serialize(out)
+}
+
+fn node_payload<S: serde::Serializer>(
+    _: &usize,
+    node: &NodeState,
+    out: S,
+) -> Result<S::Ok, S::Error> {
     match node.status {
         NodeStatus::Running => json!({"iteration": node.iterations}),
         NodeStatus::Failed => json!({"error": node.error}),
@@ -153,14 +166,14 @@ fn node_payload<S: serde::Serializer>(node: &NodeState, out: S) -> Result<S::Ok,
     .serialize(out)
 }
 
-impl Happening<'_> {
+impl Happening {
     /// The event's `type`.
     fn kind(&self) -> &'static str {
         match self {
             Self::Queued | Self::Resumed { .. } | Self::Running | Self::Ended(_) => {
                 "workflow.status"
             }
-            Self::Node(_) => "node.status",
+            Self::Node(..) => "node.status",
             Self::RoundStarted { .. } => "round.started",
             Self::Decision { .. } => "executor.decision",
             Self::Route { .. } => "edge.route",
@@ -173,7 +186,7 @@ impl Happening<'_> {
     }
 
     fn subject(&self) -> Subject<'_> {
-        match *self {
+        match self {
             Self::Queued | Self::Resumed { .. } => Subject::Workflow {
                 status: Status::Queued,
             },
@@ -183,7 +196,7 @@ impl Happening<'_> {
             Self::Ended(ending) => Subject::Workflow {
                 status: ending.status,
             },
-            Self::Node(node) => Subject::Node {
+            Self::Node(_, node) => Subject::Node {
                 node_id: &node.node_id,
                 status: node.status,
                 agent: &node.agent,
@@ -252,14 +265,19 @@ pub struct Event {
 }
 
 impl Event {
-    pub fn new(workflow_id: &WorkflowId, happening: &Happening, budget: usize) -> Result<Self> {
+    pub fn new(
+        workflow_id: &WorkflowId,
+        happening: &Happening,
+        timestamp: Time,
+        budget: usize,
+    ) -> Result<Self> {
         let kind = happening.kind();
         let mut envelope = Envelope {
             workflow_id,
             kind,
             subject: happening.subject(),
             payload: serde_json::to_value(happening)?,
-            timestamp: Time::now(),
+            timestamp,
         };
         let fitted = fit::object(&envelope, budget).or_else(|_| {
             // Lists too long for a small frame. That it happened matters more than its details.

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub use event::{Ending, Event, Happening, KeptWorktree, Review};
-pub use plan::{Dag, Discussion, Edge, Graph, Mode, Node, Plan, Site};
+pub use plan::{Dag, Discussion, Edge, Graph, Location, Mode, Node, Plan};
 
 use super::stream::{TurnStatus, Usage};
 use super::{AgentId, Seq, SessionId, Time, TurnId, text_id};
@@ -86,7 +86,8 @@ pub struct SharedContext {
 /// All that is needed to run a workflow, or to run it again.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Definition {
-    pub site: Site,
+    #[serde(rename = "site")]
+    pub location: Location,
     pub plan: Plan,
     pub input: Option<String>,
     pub policy: Policy,

@@ -18,9 +18,9 @@ pub enum Mode {
     Discussion,
 }
 
-/// Where work happens. A node inherits each part that it does not set.
+/// Where a node works. A node inherits each part that it does not set.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Site {
+pub struct Location {
     pub project: Option<String>,
     /// A name that the caller invents, not the id of a worktree.
     #[serde(rename = "worktreeId")]
@@ -42,7 +42,7 @@ pub struct Node {
     #[serde(default)]
     pub agent_config: AgentOptions,
     #[serde(flatten)]
-    pub site: Site,
+    pub location: Location,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -1,34 +1,32 @@
-//! The owner's plan-then-execute runs.
+//! The owner's plan runs: an agent makes a plan, and then carries it out step by step.
 //!
-//! A run is a row and a log, and every change to it is one transaction. A task drives it only
-//! while it has a turn to take, so a run that waits at a gate costs nothing.
+//! A plan run that waits at a gate has nothing on its agenda, and so costs nothing.
 
-mod driver;
 mod order;
 mod prompts;
 mod report;
+mod run;
 mod state;
 
 use std::sync::Arc;
 
 use serde::de::IgnoredAny;
 
-use crate::app::notification::{self, Notifications};
-use crate::host::{Host, Receipt};
-use crate::protocol::notification::{Draft, Level};
-use crate::protocol::plan::{Event, GateId, Gated, Plan, RunConfig, RunId, RunStatus};
-use crate::protocol::session::CreateParams;
-use crate::protocol::{Error, Result};
-use crate::session::{Purpose, Sessions};
-use crate::store::{Entry, Follower, LogId, PlanRun, Tx};
-use state::{Effect, Phase, Run};
+pub use run::Notify;
 
-type StoredRun = PlanRun<Run>;
+use super::engine::{Driven, Engine, Input};
+use crate::protocol::plan::{GateId, Plan, PlanRunConfig, PlanRunId, PlanRunStatus};
+use crate::protocol::session::CreateParams;
+use crate::protocol::{Error, Result, SessionId, TenantName};
+use crate::session::Purpose;
+use crate::store::{Follower, PlanRunRow, Receipt, Store, Tx};
+use run::PlanRun;
+use state::{Effect, State};
 
 #[derive(Debug, thiserror::Error)]
-pub enum RunError {
+pub enum PlanError {
     #[error("there is no run {0}")]
-    Unknown(RunId),
+    Unknown(PlanRunId),
     #[error("the run has no open gate")]
     NoGate,
     #[error("that gate is not the open one, which is {0}")]
@@ -39,24 +37,23 @@ pub enum RunError {
 
 #[derive(Clone)]
 pub struct Plans {
-    host: Arc<Host>,
-    sessions: Sessions,
-    notifications: Notifications,
+    engine: Arc<Engine<PlanRun>>,
+    notify: Notify,
 }
 
 impl Plans {
-    pub fn new(host: Arc<Host>, sessions: Sessions, notifications: Notifications) -> Self {
-        Self {
-            host,
-            sessions,
-            notifications,
-        }
+    pub(super) fn new(engine: Arc<Engine<PlanRun>>, notify: Notify) -> Self {
+        Self { engine, notify }
     }
 
-    /// Takes up the runs that an earlier daemon left. It must return before any run is changed.
-    pub async fn resume(&self) -> Result<()> {
-        for run in self.host.store.read(|db| db.open_plan_runs()).await? {
-            self.drive(run);
+    pub(super) fn recover(&self, tx: &Tx, is_restored: bool) -> Result<()> {
+        for mut row in tx.open_plan_runs::<State>()? {
+            let run = self.run(&row);
+            if is_restored && !row.state.has_ended() {
+                let effects = row.state.abandon();
+                run.record(tx, &row.state, effects)?;
+            }
+            self.engine.start(tx, run, Receipt::default());
         }
         Ok(())
     }
@@ -65,156 +62,93 @@ impl Plans {
     pub async fn start(
         &self,
         goal: String,
-        config: RunConfig,
+        config: PlanRunConfig,
         ready: Option<Plan>,
         session: CreateParams,
-    ) -> Result<RunId> {
-        let (state, effects) = Run::begin(goal, config, ready)?;
-        let (owner, receipt) = (self.host.tenants.local(), Receipt::default());
-        let session = self
-            .sessions
-            .create(&owner, session, Purpose::default(), &receipt)
-            .await?;
-        let (this, descriptor) = (self.clone(), session.describe().await?);
-        let stored = self.host.store.write(move |tx| {
-            tx.offer_title(session.log, &state.goal)?;
-            let run = tx.add_plan_run(descriptor, state)?;
-            this.record(tx, &run, effects)?;
-            Ok(run)
-        });
-        let run = stored.await?;
-        let id = run.id.clone();
-        self.drive(run);
-        Ok(id)
+    ) -> Result<PlanRunId> {
+        let (state, effects) = State::begin(goal, config, ready)?;
+        let (services, id) = (&self.engine.services, PlanRunId::mint());
+        let (this, run_id) = (self.clone(), id.clone());
+        let add_run = move |tx: &Tx, transcript, session: &_| {
+            tx.offer_title(transcript, &state.goal)?;
+            let row = tx.add_plan_run(run_id, session, state)?;
+            let run = this.run(&row);
+            run.record(tx, &row.state, effects)?;
+            this.engine.start(tx, run, Receipt::default());
+            Ok(())
+        };
+        let (owner, purpose) = ((services.tenant)(&TenantName::local()), Purpose::default());
+        let session_id = SessionId::mint();
+        let sessions = &services.sessions;
+        let created = sessions.create_as(session_id, &owner, session, purpose, add_run);
+        created.await.map(|_| id)
     }
 
     /// Releases the open gate. An `edited` plan replaces the steps that have not run.
     pub async fn approve(
         &self,
-        id: RunId,
+        id: PlanRunId,
         named: Option<GateId>,
         edited: Option<Plan>,
-    ) -> Result<RunStatus, RunError> {
-        self.steer(id, move |run| {
-            let open = &run.gate().ok_or(RunError::NoGate)?.gate_id;
-            if named.is_some_and(|named| named != *open) {
-                return Err(RunError::OtherGate(open.clone()));
-            }
-            Ok(run.approve(edited)?)
-        })
-        .await
-    }
-
-    pub async fn cancel(&self, id: RunId) -> Result<RunStatus, RunError> {
-        self.steer(id, |run| Ok(run.cancel())).await
-    }
-
-    /// The run's events: an entry's kind is the event's name, and its body the data.
-    pub async fn events(&self, id: RunId, after: i64) -> Result<Follower, RunError> {
-        let wanted = id.clone();
-        let run = self
-            .host
-            .store
-            .read(move |db| db.plan_run::<IgnoredAny>(&wanted))
-            .await?;
-        Ok(self
-            .host
-            .store
-            .follow(run.ok_or(RunError::Unknown(id))?.log, after))
-    }
-
-    /// Applies the owner's change. It is either the end of the run, or made while no task drives it.
-    async fn steer(
-        &self,
-        id: RunId,
-        change: impl FnOnce(&mut Run) -> Result<Vec<Effect>, RunError> + Send + 'static,
-    ) -> Result<RunStatus, RunError> {
+    ) -> Result<PlanRunStatus, PlanError> {
         let this = self.clone();
-        let (run, has_moved) = self
-            .host
-            .store
-            .write(move |tx| this.change(tx, &id, change))
-            .await??;
-        let status = run.state.status();
-        match has_moved {
-            true if run.state.has_ended() => self.settle(&run).await?,
-            true => self.drive(run),
-            false => {}
-        }
+        let approve = move |tx: &Tx| {
+            let Some(mut row) = tx.plan_run::<State>(&id)? else {
+                return Ok(Err(PlanError::Unknown(id)));
+            };
+            let effects = match release_gate(&mut row.state, named, edited) {
+                Ok(effects) => effects,
+                Err(refusal) => return Ok(Err(refusal)),
+            };
+            let run = Arc::new(this.run(&row));
+            run.record(tx, &row.state, effects)?;
+            this.engine.step(tx, &run, Input::Tick)?;
+            Ok(Ok(row.state.status()))
+        };
+        self.store().write(approve).await?
+    }
+
+    /// Returns once the run's session has ended.
+    pub async fn cancel(&self, id: PlanRunId) -> Result<PlanRunStatus, PlanError> {
+        let run = Arc::new(self.run(&self.find(id).await?));
+        let (engine, log) = (Arc::clone(&self.engine), run.log());
+        let cancel = move |tx: &Tx| {
+            engine.step(tx, &run, Input::Cancel(None))?;
+            Ok(run.state(tx)?.status())
+        };
+        let status = self.store().write(cancel).await?;
+        self.engine.idle(log).await?;
         Ok(status)
     }
 
-    /// Gives the run as it now is, and whether it has moved. A refusal writes nothing.
-    fn change(
-        &self,
-        tx: &Tx,
-        id: &RunId,
-        change: impl FnOnce(&mut Run) -> Result<Vec<Effect>, RunError>,
-    ) -> Result<Result<(StoredRun, bool), RunError>> {
-        let Some(mut run) = tx.plan_run::<Run>(id)? else {
-            return Ok(Err(RunError::Unknown(id.clone())));
-        };
-        let before = run.state.phase.clone();
-        let effects = match change(&mut run.state) {
-            Ok(effects) => effects,
-            Err(refusal) => return Ok(Err(refusal)),
-        };
-        let has_moved = run.state.phase != before;
-        if has_moved {
-            tx.save_plan_run(run.log, &run.state)?;
-            self.record(tx, &run, effects)?;
-        }
-        Ok(Ok((run, has_moved)))
+    /// The run's events: an entry's kind is the event's name, and its body the data.
+    pub async fn events(&self, id: PlanRunId, after: i64) -> Result<Follower, PlanError> {
+        Ok(self.store().follow(self.find(id).await?.log, after))
     }
 
-    /// Stores what follows from the run's move to its present phase.
-    fn record(&self, tx: &Tx, run: &StoredRun, effects: Vec<Effect>) -> Result<()> {
-        for effect in effects {
-            match effect {
-                Effect::EndStep(status, outcome) => {
-                    tx.end_plan_step(run.log, status, outcome.as_deref())?
-                }
-                Effect::Emit(event) => {
-                    if let Event::StepStart { index, description } = &event {
-                        tx.start_plan_step(run.log, *index, description)?;
-                    }
-                    emit(tx, run.log, &event)?;
-                }
-            }
-        }
-        if let Some(notice) = notice(run) {
-            self.notifications.add(tx, notice)?;
-        }
-        if run.state.has_ended() {
-            tx.close_log(run.log)?;
-        }
-        Ok(())
+    async fn find(&self, id: PlanRunId) -> Result<PlanRunRow<IgnoredAny>, PlanError> {
+        let wanted = id.clone();
+        let row = self.store().read(move |db| db.plan_run(&wanted)).await?;
+        row.ok_or(PlanError::Unknown(id))
+    }
+
+    fn run<S>(&self, row: &PlanRunRow<S>) -> PlanRun {
+        PlanRun::new(&self.engine.services, &self.notify, row)
+    }
+
+    fn store(&self) -> &Store {
+        &self.engine.services.store
     }
 }
 
-fn emit(tx: &Tx, log: LogId, event: &Event) -> Result<()> {
-    tx.append(
-        log,
-        [Entry::local(event.name(), serde_json::to_string(event)?)],
-    )
-    .map(drop)
-}
-
-fn notice(run: &StoredRun) -> Option<Draft> {
-    let (level, title) = match &run.state.phase {
-        Phase::Planning { .. } | Phase::Executing { .. } => return None,
-        Phase::Waiting(gate) if gate.before == Gated::Plan => {
-            (Level::Warning, "Plan needs approval")
-        }
-        Phase::Waiting(_) => (Level::Warning, "Step needs approval"),
-        Phase::Completed { .. } => (Level::Success, "Run completed"),
-        Phase::Failed { .. } => (Level::Error, "Run failed"),
-        Phase::Cancelled => (Level::Info, "Run cancelled"),
-    };
-    Some(notification::about(
-        &format!("runs/{}", run.id),
-        level,
-        title,
-        &run.state.goal,
-    ))
+fn release_gate(
+    state: &mut State,
+    named: Option<GateId>,
+    edited: Option<Plan>,
+) -> Result<Vec<Effect>, PlanError> {
+    let open = &state.gate().ok_or(PlanError::NoGate)?.gate_id;
+    if named.is_some_and(|named| named != *open) {
+        return Err(PlanError::OtherGate(open.clone()));
+    }
+    Ok(state.approve(edited)?)
 }

@@ -1,9 +1,10 @@
-//! What a run says to its agent, and how it reads the replies.
+//! What a plan run says to its agent, and how it reads the replies.
 
 use std::collections::BTreeSet;
 
+use serde::{Deserialize, Serialize};
+
 use super::order;
-use super::state::Occasion;
 use crate::protocol::plan::{Plan, Step};
 use crate::protocol::{Error, Result, fence, params};
 
@@ -21,6 +22,14 @@ End your reply with the plan as a fenced `json` block that holds one object:
   - \"requiresApproval\": true if the step changes anything, else false
   - \"dependsOn\" (optional): the indexes of the steps of this plan that it needs
   - \"toolName\" and \"args\" (optional): a tool that suits it, and its arguments";
+
+/// Why a plan is needed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Occasion {
+    Start,
+    Failure { step: String, error: String },
+}
 
 pub fn planning(goal: &str, occasion: &Occasion, problem: Option<&str>) -> String {
     let request = match (problem, occasion) {

@@ -1,15 +1,16 @@
-//! Runs as the owner is shown them.
+//! Plan runs as the owner is shown them.
 
-use super::state::{Phase, Run};
-use super::{Plans, RunError, StoredRun};
+use super::state::{Phase, State};
+use super::{PlanError, Plans};
 use crate::protocol::Result;
-use crate::protocol::plan::{RunId, RunReport, RunsPage, StepReport, StepStatus};
+use crate::protocol::plan::{PlanRunId, PlanRunReport, PlanRunsPage, StepReport, StepStatus};
+use crate::store::PlanRunRow;
 
 impl Plans {
-    pub async fn get(&self, id: RunId) -> Result<RunReport, RunError> {
+    pub async fn get(&self, id: PlanRunId) -> Result<PlanRunReport, PlanError> {
         let wanted = id.clone();
-        let found = self.host.store.read(move |db| {
-            let Some(mut run) = db.plan_run::<Run>(&wanted)? else {
+        let found = self.store().read(move |db| {
+            let Some(mut run) = db.plan_run::<State>(&wanted)? else {
                 return Ok(None);
             };
             let mut steps = db.plan_steps(run.log)?;
@@ -20,26 +21,25 @@ impl Plans {
                 result: None,
                 error: None,
             }));
-            Ok(Some(RunReport {
+            Ok(Some(PlanRunReport {
                 plan: run.state.plan.take(),
                 steps: Some(steps),
                 ..outline(run)
             }))
         });
-        found.await?.ok_or(RunError::Unknown(id))
+        found.await?.ok_or(PlanError::Unknown(id))
     }
 
     /// Newest first.
-    pub async fn list(&self, cursor: Option<i64>, limit: u32) -> Result<RunsPage> {
+    pub async fn list(&self, cursor: Option<i64>, limit: u32) -> Result<PlanRunsPage> {
         let before = cursor.unwrap_or(i64::MAX);
         let mut runs = self
-            .host
-            .store
+            .store()
             .read(move |db| db.plan_runs(before, limit + 1))
             .await?;
         let has_more = runs.len() > limit as usize;
         runs.truncate(limit as usize);
-        Ok(RunsPage {
+        Ok(PlanRunsPage {
             next_cursor: runs
                 .last()
                 .filter(|_| has_more)
@@ -49,7 +49,7 @@ impl Plans {
     }
 }
 
-fn outline(run: StoredRun) -> RunReport {
+fn outline(run: PlanRunRow<State>) -> PlanRunReport {
     let status = run.state.status();
     let (gate, summary, error) = match run.state.phase {
         Phase::Waiting(gate) => (Some(gate), None, None),
@@ -57,7 +57,7 @@ fn outline(run: StoredRun) -> RunReport {
         Phase::Failed { error } => (None, None, Some(error)),
         _ => (None, None, None),
     };
-    RunReport {
+    PlanRunReport {
         run_id: run.id,
         goal: run.state.goal,
         status,

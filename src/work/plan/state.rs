@@ -1,22 +1,24 @@
-//! A run's life as plain logic. Each change is stored in one transaction with its effects.
+//! A plan run's life as plain logic. Each change is stored in one transaction with its effects.
 
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{order, prompts};
+use super::order;
+use super::prompts::{self, Occasion};
 use crate::protocol::plan::{
-    Event, Gate, GateId, Gated, Plan, RunConfig, RunStatus, Step, StepStatus,
+    Event, Gate, GateId, Gated, Plan, PlanRunConfig, PlanRunStatus, Step, StepStatus,
 };
 use crate::protocol::{Error, Result, TurnId};
+use crate::work::engine::{INTERRUPTED_BY_RESTART, TurnReply, TurnResult};
 
 const DEFAULT_REPLANS: u32 = 3;
 const MAX_REPLANS: u32 = 20;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Run {
+pub struct State {
     pub goal: String,
-    pub config: RunConfig,
+    pub config: PlanRunConfig,
     pub phase: Phase,
     pub plan: Option<Plan>,
     pub replans: u32,
@@ -51,23 +53,6 @@ pub enum Phase {
     Cancelled,
 }
 
-/// Why a plan is needed.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Occasion {
-    Start,
-    Failure { step: String, error: String },
-}
-
-/// How the run's turn ended.
-#[derive(Clone, Debug)]
-pub enum Outcome {
-    Replied(String),
-    Failed(String),
-    /// It did not complete, and an earlier daemon had started it.
-    Cut(String),
-}
-
 #[derive(Debug)]
 pub enum Effect {
     Emit(Event),
@@ -75,17 +60,10 @@ pub enum Effect {
     EndStep(StepStatus, Option<String>),
 }
 
-/// The turn that a run is at.
-pub struct Work {
-    pub turn: TurnId,
-    pub prompt: String,
-    pub is_planning: bool,
-}
-
-impl Run {
+impl State {
     pub fn begin(
         goal: String,
-        config: RunConfig,
+        config: PlanRunConfig,
         ready: Option<Plan>,
     ) -> Result<(Self, Vec<Effect>)> {
         if goal.trim().is_empty() {
@@ -115,15 +93,17 @@ impl Run {
         Ok((run, effects))
     }
 
-    pub fn status(&self) -> RunStatus {
+    pub fn status(&self) -> PlanRunStatus {
         match &self.phase {
-            Phase::Planning { .. } => RunStatus::Planning,
-            Phase::Waiting(gate) if gate.before == Gated::Plan => RunStatus::AwaitingPlanApproval,
-            Phase::Waiting(_) => RunStatus::AwaitingStepApproval,
-            Phase::Executing { .. } => RunStatus::Executing,
-            Phase::Completed { .. } => RunStatus::Completed,
-            Phase::Failed { .. } => RunStatus::Failed,
-            Phase::Cancelled => RunStatus::Cancelled,
+            Phase::Planning { .. } => PlanRunStatus::Planning,
+            Phase::Waiting(gate) if gate.before == Gated::Plan => {
+                PlanRunStatus::AwaitingPlanApproval
+            }
+            Phase::Waiting(_) => PlanRunStatus::AwaitingStepApproval,
+            Phase::Executing { .. } => PlanRunStatus::Executing,
+            Phase::Completed { .. } => PlanRunStatus::Completed,
+            Phase::Failed { .. } => PlanRunStatus::Failed,
+            Phase::Cancelled => PlanRunStatus::Cancelled,
         }
     }
 
@@ -145,8 +125,9 @@ impl Run {
         }
     }
 
-    pub fn work(&self) -> Option<Work> {
-        let prompt = match &self.phase {
+    /// What the present turn says.
+    pub fn prompt(&self) -> Option<String> {
+        Some(match &self.phase {
             Phase::Planning {
                 occasion, problem, ..
             } => prompts::planning(&self.goal, occasion, problem.as_deref()),
@@ -154,17 +135,12 @@ impl Run {
                 prompts::step(step, (!self.agent_knows_goal).then_some(&self.goal))
             }
             _ => return None,
-        };
-        Some(Work {
-            turn: self.turn()?.clone(),
-            prompt,
-            is_planning: self.status() == RunStatus::Planning,
         })
     }
 
     /// The steps of the plan that have not been started, in the order in which they would run.
     pub fn to_come(&self) -> impl Iterator<Item = &Step> {
-        let running = usize::from(self.status() == RunStatus::Executing);
+        let running = usize::from(self.status() == PlanRunStatus::Executing);
         let steps = self.plan.iter();
         steps
             .flat_map(|plan| order::remaining(plan, &self.done))
@@ -172,16 +148,25 @@ impl Run {
     }
 
     /// Does nothing unless the run is at this turn: it may have been cancelled meanwhile.
-    pub fn end_turn(&mut self, turn: &TurnId, outcome: Outcome) -> Vec<Effect> {
+    pub fn end_turn(&mut self, turn: &TurnId, result: TurnResult) -> Vec<Effect> {
         if self.turn() != Some(turn) {
             return Vec::new();
         }
-        self.agent_knows_goal |= matches!(outcome, Outcome::Replied(_));
+        let may_be_cut = matches!(&result, TurnResult::Ran(reply) if reply.ended_unwatched);
+        let reply = result.completed();
+        self.agent_knows_goal |= reply.is_ok();
         match self.phase.clone() {
+            // Planning changes nothing, so unlike a step it is safe to ask for again.
             Phase::Planning {
                 occasion, problem, ..
-            } => self.end_planning(occasion, problem, outcome),
-            Phase::Executing { step, .. } => self.end_step(step, outcome),
+            } if may_be_cut && reply.is_err() => {
+                self.phase = planning(occasion, problem);
+                Vec::new()
+            }
+            Phase::Planning {
+                occasion, problem, ..
+            } => self.end_planning(occasion, problem, reply),
+            Phase::Executing { step, .. } => self.end_step(step, reply),
             _ => Vec::new(),
         }
     }
@@ -191,7 +176,7 @@ impl Run {
         if let Some(edited) = edited {
             self.replace_remaining(edited)?;
         }
-        let step_is_approved = self.status() == RunStatus::AwaitingStepApproval;
+        let step_is_approved = self.status() == PlanRunStatus::AwaitingStepApproval;
         Ok(vec![self.next_step(step_is_approved)])
     }
 
@@ -199,52 +184,58 @@ impl Run {
         if self.has_ended() {
             return Vec::new();
         }
-        let effects = match &self.phase {
-            Phase::Executing { step, .. } => {
-                self.done.insert(step.index);
-                vec![Effect::EndStep(StepStatus::Cancelled, None)]
-            }
-            _ => Vec::new(),
-        };
+        let ended = self.leave_step(StepStatus::Cancelled, None);
         self.phase = Phase::Cancelled;
-        effects
+        Vec::from_iter(ended)
+    }
+
+    /// Fails a run that must not go on.
+    pub fn abandon(&mut self) -> Vec<Effect> {
+        let error = INTERRUPTED_BY_RESTART.to_owned();
+        let ended = self.leave_step(StepStatus::Failed, Some(error.clone()));
+        ended.into_iter().chain([self.fail(error)]).collect()
+    }
+
+    fn leave_step(&mut self, status: StepStatus, error: Option<String>) -> Option<Effect> {
+        let Phase::Executing { step, .. } = &self.phase else {
+            return None;
+        };
+        self.done.insert(step.index);
+        Some(Effect::EndStep(status, error))
     }
 
     fn end_planning(
         &mut self,
         occasion: Occasion,
         problem: Option<String>,
-        outcome: Outcome,
+        reply: Result<TurnReply, String>,
     ) -> Vec<Effect> {
-        self.phase = match outcome {
-            Outcome::Replied(reply) => match prompts::read_plan(&reply) {
-                Ok(plan) => return self.adopt(plan),
-                Err(error) if problem.is_none() => planning(occasion, Some(error.message)),
-                Err(error) => {
-                    return vec![self.fail(format!("the agent gave no valid plan: {error}"))];
-                }
-            },
-            // Planning changes nothing, so unlike a step it is safe to ask for again.
-            Outcome::Cut(_) => planning(occasion, problem),
-            Outcome::Failed(error) => return vec![self.fail(format!("planning failed: {error}"))],
-        };
-        Vec::new()
+        match reply.map(|reply| prompts::read_plan(reply.whole())) {
+            Ok(Ok(plan)) => self.adopt(plan),
+            Ok(Err(fault)) if problem.is_none() => {
+                self.phase = planning(occasion, Some(fault.message));
+                Vec::new()
+            }
+            Ok(Err(fault)) => vec![self.fail(format!("the agent gave no valid plan: {fault}"))],
+            Err(error) => vec![self.fail(format!("planning failed: {error}"))],
+        }
     }
 
-    fn end_step(&mut self, step: Step, outcome: Outcome) -> Vec<Effect> {
+    fn end_step(&mut self, step: Step, reply: Result<TurnReply, String>) -> Vec<Effect> {
         self.done.insert(step.index);
-        let error = match outcome {
-            Outcome::Replied(result) => match prompts::given_up(&result) {
+        let error = match reply {
+            Ok(reply) => match prompts::given_up(reply.whole()) {
                 Some(reason) => format!("the agent gave up: {reason}"),
                 None => {
                     self.completed += 1;
+                    let result = reply.text;
                     let ended = Effect::EndStep(StepStatus::Completed, Some(result.clone()));
                     let index = step.index;
                     let event = Effect::Emit(Event::StepComplete { index, result });
                     return vec![ended, event, self.next_step(false)];
                 }
             },
-            Outcome::Failed(error) | Outcome::Cut(error) => error,
+            Err(error) => error,
         };
         let mut effects = vec![Effect::EndStep(StepStatus::Failed, Some(error.clone()))];
         let allowed = self.config.max_replans.unwrap_or(DEFAULT_REPLANS);

@@ -5,19 +5,18 @@ use std::sync::Arc;
 use ring::rand::{SecureRandom, SystemRandom};
 
 use super::cron::Timetable;
-use super::job::Work;
-use super::report::Outcome;
-use super::{Schedules, find_schedule, of_tenant, transcript};
-use crate::host::Receipt;
+use super::job::JobKind;
+use super::state::RunEnding;
+use super::{Schedules, find_schedule, of_tenant};
 use crate::protocol::owner::Owned;
 use crate::protocol::schedule::{
     CreateParams, DeleteResponse, IdParams, ListParams, ListResponse, MASKED_TOKEN, OfTenant,
-    Schedule, ScheduleId, ScheduleResponse, Target, Trigger, UpdateParams,
+    RunStatus, Schedule, ScheduleId, ScheduleResponse, Target, Trigger, UpdateParams,
 };
 use crate::protocol::{Error, Result, Time, fit};
-use crate::store::{Db, Tx};
+use crate::store::{Db, Receipt, Tx};
 use crate::tenant::Tenant;
-use crate::work::workflow::control::Stop;
+use crate::work::engine::Input;
 
 const CHANGED: &str = "schedule.changed";
 /// Room for the `tenantId` and the times that a schedule gains.
@@ -30,8 +29,8 @@ impl Schedules {
         params: CreateParams,
         receipt: Receipt,
     ) -> Result<ScheduleResponse> {
-        let now = Time::now();
-        let (trigger, first_tick) = settle(params.trigger, None, now)?;
+        let now = self.now();
+        let (trigger, first_tick) = check_trigger(params.trigger, None, now)?;
         self.check_target(tenant, &params.target).await?;
         let enabled = params.enabled.unwrap_or(true);
         let schedule = Schedule {
@@ -56,7 +55,7 @@ impl Schedules {
             receipt.save(tx, &response)?;
             Ok(response)
         };
-        self.host.store.write(create).await
+        self.store().write(create).await
     }
 
     /// Replaces each given part whole.
@@ -73,12 +72,14 @@ impl Schedules {
         let update = move |tx: &Tx| {
             let (old, now) = (
                 find_schedule(tx, &tenant.name, &params.schedule_id)?,
-                Time::now(),
+                this.now(),
             );
             let enabled = params.enabled.unwrap_or(old.enabled);
             let (trigger, tick) = match params.trigger.filter(|trigger| *trigger != old.trigger) {
-                Some(trigger) => settle(trigger, old.trigger.token(), now)?,
-                None if enabled && old.next_run_at.is_none() => settle(old.trigger, None, now)?,
+                Some(trigger) => check_trigger(trigger, old.trigger.token(), now)?,
+                None if enabled && old.next_run_at.is_none() => {
+                    check_trigger(old.trigger, None, now)?
+                }
                 // A tick that is due right now stays due.
                 None => (old.trigger, old.next_run_at),
             };
@@ -97,19 +98,20 @@ impl Schedules {
             receipt.save(tx, &response)?;
             Ok(response)
         };
-        self.host.store.write(update).await
+        self.store().write(update).await
     }
 
     /// The agent is not checked, since it may come and go before the schedule fires.
     async fn check_target(&self, tenant: &Tenant, target: &Target) -> Result<()> {
-        match Work::of(target)? {
-            Work::Session(_) => self
-                .host
-                .workspace
-                .workdir(&tenant.caller(), &target.project, None)
-                .await
-                .map(drop),
-            Work::Workflow(definition) => self.workflows.check(tenant, &definition).await,
+        match JobKind::of(target)? {
+            JobKind::Session(_) => {
+                let (workspace, caller) = (&self.engine.services.workspace, tenant.caller());
+                workspace
+                    .workdir(&caller, &target.project, None)
+                    .await
+                    .map(drop)
+            }
+            JobKind::Workflow(definition) => self.workflows.check(tenant, &definition).await,
         }
     }
 
@@ -151,27 +153,24 @@ impl Schedules {
             }
             Ok(response)
         };
-        let response = self.host.store.write(delete).await?;
+        let response = self.store().write(delete).await?;
         if response.deleted {
-            transcript::prune(&self.host).await?;
+            self.transcripts.prune().await?;
         }
         Ok(response)
     }
 
+    /// A log that holds an event that the server has not acked stays, until it expires.
     fn erase(&self, tx: &Tx, schedule: &ScheduleId) -> Result<()> {
-        for log in tx.finished_run_logs(schedule)? {
+        for log in tx.delivered_run_logs(schedule)? {
             tx.delete_log(log)?;
         }
-        for row in tx.runs(schedule, None, u32::MAX)? {
-            let (live, id) = (Arc::clone(&self.live), row.run.id.clone());
-            let reason = Some("schedule_deleted".to_owned());
-            self.finish(tx, row, &Outcome::cancelled(reason.clone()))?;
-            tx.on_commit(move || {
-                drop(
-                    live.get(&id)
-                        .inspect(|run| run.stop(Stop::Cancelled(reason))),
-                )
-            });
+        for status in [RunStatus::Pending, RunStatus::Running] {
+            for row in tx.runs(schedule, Some(status), u32::MAX)? {
+                let (run, reason) = (Arc::new(self.active(&row)), Some("schedule_deleted".into()));
+                self.finish(tx, row, RunEnding::cancelled(reason.clone()))?;
+                self.engine.step(tx, &run, Input::Cancel(reason))?;
+            }
         }
         tx.delete_schedule(schedule)
     }
@@ -179,7 +178,7 @@ impl Schedules {
     pub async fn get(&self, tenant: &Tenant, params: IdParams) -> Result<ScheduleResponse> {
         let name = tenant.name.clone();
         let read = move |db: &Db| find_schedule(db, &name, &params.schedule_id);
-        let schedule = self.host.store.read(read).await?;
+        let schedule = self.store().read(read).await?;
         Ok(ScheduleResponse {
             schedule: shown(tenant, schedule, params.reveal),
             webhook_token: None,
@@ -193,8 +192,7 @@ impl Schedules {
     ) -> Result<ListResponse<OfTenant<Schedule>>> {
         let (name, reveal) = (tenant.name.clone(), filter.reveal);
         let rows = self
-            .host
-            .store
+            .store()
             .read(move |db| db.schedules(Some(&name), &filter))
             .await?;
         let mut schedules = rows
@@ -210,12 +208,11 @@ impl Schedules {
 
     pub async fn owner_list(&self) -> Result<ListResponse<Owned<OfTenant<Schedule>>>> {
         let rows = self
-            .host
-            .store
+            .store()
             .read(|db| db.schedules(None, &ListParams::default()))
             .await?;
         let show = |Owned { tenant, item }| Owned {
-            item: shown(&self.host.tenants.get(&tenant), item, false),
+            item: shown(&self.tenant(&tenant), item, false),
             tenant,
         };
         Ok(ListResponse {
@@ -242,7 +239,11 @@ pub fn publish(tx: &Tx, tenant: &Arc<Tenant>, schedule: Schedule) -> Result<Sche
 }
 
 /// Checks a trigger and gives it its token, or finds its first tick.
-fn settle(trigger: Trigger, old_token: Option<&str>, now: Time) -> Result<(Trigger, Option<Time>)> {
+fn check_trigger(
+    trigger: Trigger,
+    old_token: Option<&str>,
+    now: Time,
+) -> Result<(Trigger, Option<Time>)> {
     match trigger {
         Trigger::Cron { ref expr, ref tz } => {
             let tick = Timetable::new(expr, tz.as_deref())?.after(now)?;

@@ -12,8 +12,6 @@ use crate::sys::zones;
 const MAX_EXPR_BYTES: usize = 200;
 /// A tick that is noticed later than this, as after sleep, was missed.
 const MAX_LATENESS: Duration = Duration::from_mins(5);
-/// Timers stand still while the machine sleeps, so the wall clock is read again this often.
-const LONGEST_NAP: Duration = Duration::from_secs(20);
 
 pub struct Timetable {
     cron: Cron,
@@ -62,17 +60,13 @@ impl Timetable {
     }
 }
 
-/// How long to wait before looking at the clock again, or nothing once `due` has come.
-pub fn nap(due: Time, now: Time) -> Option<Duration> {
-    (now < due).then(|| due.since(now).min(LONGEST_NAP))
-}
-
 #[cfg(test)]
 mod tests {
     use jiff::Timestamp;
     use proptest::prelude::*;
 
     use super::*;
+    use crate::work::engine::nap;
 
     fn at(text: &str) -> Time {
         text.parse::<Timestamp>().unwrap().into()

@@ -6,37 +6,38 @@ use serde_json::{Map, Value};
 use super::template;
 use crate::protocol::schedule::{Policy, RunKind, Schedule, Target};
 use crate::protocol::session::{AgentOptions, SkillRef};
-use crate::protocol::workflow::{Definition, Plan, Site};
+use crate::protocol::workflow::{Definition, Location, Plan};
 use crate::protocol::{AgentId, Error, Result, params};
 
 #[derive(Serialize, Deserialize)]
 pub struct Job {
-    pub work: Work,
+    #[serde(rename = "work")]
+    pub kind: JobKind,
     pub policy: Policy,
 }
 
 impl Job {
     pub fn new(schedule: &Schedule, input: &Map<String, Value>) -> Result<Self> {
-        let mut work = Work::of(&schedule.target)?;
-        match &mut work {
-            Work::Session(turn) => template::fill([&mut turn.prompt], input),
-            Work::Workflow(Definition {
+        let mut kind = JobKind::of(&schedule.target)?;
+        match &mut kind {
+            JobKind::Session(turn) => template::fill([&mut turn.prompt], input),
+            JobKind::Workflow(Definition {
                 plan, input: task, ..
             }) => template::fill(plan.prompts_mut().chain(task), input),
         }?;
         let policy = schedule.policy.unwrap_or_default();
-        Ok(Self { work, policy })
+        Ok(Self { kind, policy })
     }
 }
 
 #[derive(Serialize, Deserialize)]
-pub enum Work {
+pub enum JobKind {
     Session(Turn),
     Workflow(Definition),
 }
 
 /// One turn, in a session of its own.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Turn {
     pub project: String,
     pub agent: AgentId,
@@ -46,7 +47,7 @@ pub struct Turn {
     pub skills: Vec<SkillRef>,
 }
 
-impl Work {
+impl JobKind {
     pub fn of(target: &Target) -> Result<Self> {
         let target = target.clone();
         let needs = |field| Error::invalid(format!("target.{field} is needed for this runKind"));
@@ -65,9 +66,9 @@ impl Work {
                     .collect(),
             }),
             RunKind::Workflow => Self::Workflow(Definition {
-                site: Site {
+                location: Location {
                     project: Some(target.project),
-                    ..Site::default()
+                    ..Location::default()
                 },
                 plan: Plan::decode(&target.plan.ok_or_else(|| needs("plan"))?)?,
                 input: target.prompt,

@@ -10,51 +10,61 @@ mod job;
 mod queue;
 mod relay;
 mod report;
-mod runner;
+mod run;
+mod state;
 mod template;
 mod transcript;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use tokio::sync::Notify;
 
-pub use transcript::prune as prune_transcripts;
-
-use crate::host::Host;
+use super::engine::Engine;
+use super::workflow::Workflows;
 use crate::protocol::schedule::{OfTenant, RunId, Schedule, ScheduleId};
-use crate::protocol::{Error, Result, TenantName};
-use crate::session::Sessions;
-use crate::store::{Db, RunRow};
+use crate::protocol::{Error, Result, TenantName, Time};
+use crate::store::{Db, RunRow, Store};
 use crate::tenant::Tenant;
-use crate::work::workflow::Workflows;
-use crate::work::workflow::control::Live;
+use run::ActiveRun;
+use transcript::Transcripts;
 
 #[derive(Clone)]
 pub struct Schedules {
-    host: Arc<Host>,
-    sessions: Sessions,
+    pub transcripts: Transcripts,
+    engine: Arc<Engine<ActiveRun>>,
     workflows: Workflows,
-    live: Arc<Live<RunId>>,
     /// Tells the clock that the next tick may have moved.
     retimed: Arc<Notify>,
 }
 
 impl Schedules {
-    pub fn new(host: Arc<Host>, sessions: Sessions, workflows: Workflows) -> Self {
+    pub(super) fn new(
+        engine: Arc<Engine<ActiveRun>>,
+        workflows: Workflows,
+        transcripts: PathBuf,
+    ) -> Self {
         Self {
-            host,
-            sessions,
+            transcripts: Transcripts {
+                store: engine.services.store.clone(),
+                directory: transcripts.into(),
+            },
+            engine,
             workflows,
-            live: Arc::new(Live::new()),
             retimed: Arc::default(),
         }
     }
 
-    /// Fails the runs that an earlier run of the daemon left, takes up the queues, deals with the
-    /// ticks that were missed, and starts the clock. The workflows recover first.
-    pub async fn recover(&self) -> Result<()> {
-        self.recover_runs().await?;
-        self.start_clock().await
+    fn store(&self) -> &Store {
+        &self.engine.services.store
+    }
+
+    fn tenant(&self, name: &TenantName) -> Arc<Tenant> {
+        (self.engine.services.tenant)(name)
+    }
+
+    fn now(&self) -> Time {
+        self.engine.services.now()
     }
 }
 

@@ -3,21 +3,21 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
-use super::job::Job;
-use super::report::Outcome;
-use super::runner::Runner;
-use super::{Schedules, no_run, no_schedule, transcript};
-use crate::host::Receipt;
+use super::job::{Job, JobKind};
+use super::run::ActiveRun;
+use super::state::{Phase, RunEnding, State};
+use super::{Schedules, no_run, no_schedule};
 use crate::protocol::schedule::{
-    CancelResponse, Overlap, Run, RunId, RunParams, RunStatus, Schedule, ScheduleId, Summary,
-    TriggerKind, TriggerParams, TriggerResponse,
+    CancelResponse, Overlap, Push, RunId, RunParams, RunStatus, Schedule, ScheduleId, ScheduledRun,
+    Summary, TriggerKind, TriggerParams, TriggerResponse,
 };
-use crate::protocol::{Code, Result, TenantName, Time};
-use crate::store::{Db, LogKind, RunRow, Tx};
+use crate::protocol::{Code, Result, TenantName};
+use crate::store::{Db, LogKind, Receipt, RunRow, Tx};
 use crate::tenant::Tenant;
-use crate::work::workflow::control::{CUT_OFF, Control, Stop};
+use crate::work::engine::{INTERRUPTED_BY_RESTART, Input};
 
 const MAX_PENDING_RUNS: i64 = 1000;
 
@@ -59,7 +59,7 @@ impl Schedules {
             let Some(owned) = tx.schedule(viewer.as_ref(), &params.schedule_id)? else {
                 return Ok(None);
             };
-            let (tenant, mut schedule) = (this.host.tenants.get(&owned.tenant), owned.item);
+            let (tenant, mut schedule) = (this.tenant(&owned.tenant), owned.item);
             if !schedule.enabled && params.source != TriggerKind::Manual {
                 return Err(
                     Code::PolicyDenied.because("the schedule is disabled, and runs only by hand")
@@ -82,7 +82,7 @@ impl Schedules {
             receipt.save(tx, &response)?;
             Ok(Some(response))
         };
-        self.host.store.write(trigger).await
+        self.store().write(trigger).await
     }
 
     /// Records a run, and starts it if the overlap policy allows. The caller saves the schedule.
@@ -100,13 +100,13 @@ impl Schedules {
         let status = match job.policy.overlap {
             Overlap::Skip if is_busy => RunStatus::Skipped,
             Overlap::Queue if is_busy => RunStatus::Pending,
-            _ if !tenant.is_active() || self.host.shutdown.is_cancelled() => RunStatus::Pending,
+            _ if !tenant.is_active() => RunStatus::Pending,
             _ => RunStatus::Running,
         };
-        let (id, now) = (RunId::mint(), Time::now());
+        let (id, now) = (RunId::mint(), self.now());
         let mut row = RunRow {
             log: tx.create_log(&tenant.name, LogKind::Run, &id, true)?,
-            run: Run {
+            run: ScheduledRun {
                 id: id.clone(),
                 schedule_id: schedule.id.clone(),
                 trigger_source,
@@ -131,10 +131,8 @@ impl Schedules {
             tx.add_job(row.log, job)?;
         }
         match status {
-            RunStatus::Running => self.start(tx, row, receipt)?,
-            RunStatus::Pending => self
-                .live
-                .after_commit(tx, &self.host, self.clone().advance(row)),
+            RunStatus::Running => self.start(tx, row, job, receipt)?,
+            RunStatus::Pending => self.advance_queue(tx, &row),
             _ => {}
         }
         Ok(TriggerResponse {
@@ -144,55 +142,66 @@ impl Schedules {
         })
     }
 
-    fn start(&self, tx: &Tx, mut row: RunRow, receipt: Receipt) -> Result<()> {
-        (row.run.status, row.run.started_at) = (RunStatus::Running, Some(Time::now()));
+    fn start(&self, tx: &Tx, mut row: RunRow, job: &Job, receipt: Receipt) -> Result<()> {
+        let (now, is_workflow) = (self.now(), matches!(job.kind, JobKind::Workflow(_)));
+        (row.run.status, row.run.started_at) = (RunStatus::Running, Some(now));
         tx.save_run(&row)?;
-        let control = Arc::<Control>::default();
-        let entry = (row.run.id.clone(), Arc::clone(&control));
-        self.live.spawn(
-            tx,
-            &self.host,
-            entry,
-            Runner::new(self, row, control).run(receipt),
-        );
+        let state = State::new(is_workflow, job.policy, row.push == Push::Full, now);
+        tx.save_work_state(row.log, &state)?;
+        self.engine.start(tx, self.active(&row), receipt);
         Ok(())
+    }
+
+    pub(super) fn active(&self, row: &RunRow) -> ActiveRun {
+        ActiveRun {
+            schedules: self.clone(),
+            tenant: self.tenant(&row.tenant),
+            log: row.log,
+            id: row.run.id.clone(),
+        }
     }
 
     /// Starts the oldest pending run of the schedule of `row`, once the tenant is active, unless
     /// another runs by then.
-    pub(super) fn advance(self, row: RunRow) -> impl Future<Output = ()> + Send {
-        let (tenant, schedule) = (self.host.tenants.get(&row.tenant), row.run.schedule_id);
-        async move {
-            let this = self.clone();
-            let promote = move |tx: &Tx| match tx.oldest_pending_run(&schedule)? {
-                Some(_) if this.host.shutdown.is_cancelled() => Ok(()),
-                Some(next) if tx.count_runs(&schedule, RunStatus::Running)? == 0 => {
-                    this.start(tx, next, Receipt::default())
-                }
-                _ => Ok(()),
-            };
-            let when_active = async {
-                tenant.active().await;
-                self.host.store.write_until_done(promote).await
-            };
-            if let Some(Err(error)) = self.host.shutdown.run_until_cancelled(when_active).await {
-                tracing::error!(%error, "cannot start a pending run");
+    pub(super) fn advance_queue(&self, tx: &Tx, row: &RunRow) {
+        let (this, schedule) = (self.clone(), row.run.schedule_id.clone());
+        let promote = move |tx: &Tx| {
+            if let Some(next) = tx.oldest_pending_run(&schedule)?
+                && tx.count_runs(&schedule, RunStatus::Running)? == 0
+                && let Some(job) = tx.job(next.log)?
+            {
+                this.start(tx, next, &job, Receipt::default())?;
             }
-        }
+            Ok(())
+        };
+        let (tenant, store) = (self.tenant(&row.tenant), self.store().clone());
+        self.engine.after_commit(tx, async move {
+            tenant.active().await;
+            store.write_until_done(promote).await
+        });
     }
 
-    pub(super) async fn recover_runs(&self) -> Result<()> {
-        let mut waiting = HashMap::new();
-        for row in self.host.store.read(|db| db.live_runs()).await? {
-            if row.run.status == RunStatus::Running {
-                transcript::extend(&self.host, &row.run.id, row.source).await;
-                self.conclude(&row.run.id, Outcome::failed(CUT_OFF)).await;
-            } else {
-                waiting.insert(row.run.schedule_id.clone(), row);
+    pub(in crate::work) fn recover(&self, tx: &Tx, is_restored: bool) -> Result<()> {
+        let mut queues = HashMap::new();
+        for row in tx.live_runs()? {
+            match row.run.status {
+                RunStatus::Running if tx.work_state::<IgnoredAny>(row.log)?.is_some() => {}
+                RunStatus::Running => tx.save_work_state(row.log, &abandoned(tx, &row)?)?,
+                _ if is_restored => {
+                    self.finish(tx, row, RunEnding::failed(INTERRUPTED_BY_RESTART))?
+                }
+                _ => drop(queues.insert(row.run.schedule_id.clone(), row)),
             }
         }
-        for row in waiting.into_values() {
-            self.host.tasks.spawn(self.clone().advance(row));
+        queues.values().for_each(|row| self.advance_queue(tx, row));
+        for (log, tenant, id) in tx.unfinished_work(LogKind::Run)? {
+            let run = ActiveRun {
+                schedules: self.clone(),
+                tenant: self.tenant(&tenant),
+                log,
+                id: id.into(),
+            };
+            self.engine.start(tx, run, Receipt::default());
         }
         Ok(())
     }
@@ -215,31 +224,43 @@ impl Schedules {
         id: &RunId,
         reason: Option<String>,
     ) -> Result<Option<CancelResponse>> {
-        let (this, run, outcome) = (self.clone(), id.clone(), Outcome::cancelled(reason.clone()));
-        let withdraw = move |tx: &Tx| match tx.find_run(viewer.as_ref(), &run)? {
-            Some(row) if row.run.status == RunStatus::Pending => {
-                this.finish(tx, row, &outcome).map(|()| true)
+        let (this, run) = (self.clone(), id.clone());
+        let cancel = move |tx: &Tx| {
+            let Some(row) = tx.find_run(viewer.as_ref(), &run)? else {
+                return Ok(None);
+            };
+            let run = Arc::new(this.active(&row));
+            match row.run.status {
+                RunStatus::Pending => this.finish(tx, row, RunEnding::cancelled(reason))?,
+                _ => this.engine.step(tx, &run, Input::Cancel(reason))?,
             }
-            found => Ok(found.is_some()),
+            Ok(Some(run.log))
         };
-        if !self.host.store.write(withdraw).await? {
+        let Some(log) = self.store().write(cancel).await? else {
             return Ok(None);
-        }
-        if let Some(control) = self.live.get(id) {
-            control.stop(Stop::Cancelled(reason));
-            control.ended().await;
-        }
+        };
+        self.engine.idle(log).await?;
         let run = id.clone();
-        let row = self
-            .host
-            .store
-            .read(move |db| db.find_run(None, &run))
-            .await?;
+        let row = self.store().read(move |db| db.find_run(None, &run)).await?;
         Ok(row.map(|RunRow { run, .. }| CancelResponse {
             run_id: run.id,
             status: run.status,
         }))
     }
+}
+
+/// The state for a running run that has none, from what its record says of its last attempt.
+fn abandoned(db: &Db, row: &RunRow) -> Result<State> {
+    let ids = row.run.summary.clone();
+    let attempt = match ids.session_id {
+        Some(session) => db.first_turn(&session)?.map(|turn| Phase::Turn {
+            session,
+            turn,
+            has_started: true,
+        }),
+        None => ids.workflow_id.map(Phase::Workflow),
+    };
+    Ok(State::abandoned(attempt, row.push == Push::Full))
 }
 
 pub fn is_queue_full(db: &Db, schedule: &Schedule) -> Result<bool> {

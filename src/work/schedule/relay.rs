@@ -1,12 +1,11 @@
 //! `run.event`: copies the events of a run's session or workflow into the run's own log.
 
-use std::convert::Infallible;
 use std::time::Duration;
 
 use super::{Schedules, find_run};
 use crate::protocol::schedule::{Push, RunEvent, RunId, RunStatus, SubscribeResponse};
 use crate::protocol::{Code, Result};
-use crate::store::{Db, Entry, LogId, RunRow, Tx};
+use crate::store::{Entry, LogId, RunRow, Tx};
 use crate::tenant::Tenant;
 
 const PAGE: u32 = 500;
@@ -29,14 +28,13 @@ impl Schedules {
             }
             Ok(row)
         };
-        let mut row = self.host.store.write(subscribe).await?;
+        let mut row = self.store().write(subscribe).await?;
         let subscribed = row.run.status.is_live();
-        let mut reports = self.host.store.watch(row.log);
+        let mut reports = self.store().watch(row.log);
         while row.run.status == RunStatus::Running && row.source.is_none() {
             let (name, run) = (tenant.name.clone(), id.clone());
             row = self
-                .host
-                .store
+                .store()
                 .read(move |db| find_run(db, &name, &run))
                 .await?;
             let is_opening = row.run.status.is_live() && row.source.is_none();
@@ -68,30 +66,46 @@ impl Schedules {
                 session_id: None,
             })
         };
-        self.host.store.write(unsubscribe).await
+        self.store().write(unsubscribe).await
     }
 
-    /// May be dropped at any point: whatever changes the run next forwards what is left.
-    pub(super) async fn keep_relaying(&self, id: &RunId, source: LogId) -> Infallible {
-        let mut events = self.host.store.watch(source);
+    /// Forwards the events of `source` until `end` comes. Whatever changes the run next forwards
+    /// what is left.
+    pub(super) async fn relay_until<T>(
+        &self,
+        id: &RunId,
+        source: LogId,
+        end: impl Future<Output = T>,
+    ) -> T {
+        let relay = async {
+            if let Err(error) = self.keep_relaying(id, source).await {
+                tracing::error!(run = %id, %error, "cannot forward the events of a run");
+            }
+            std::future::pending().await
+        };
+        tokio::select! {
+            end = end => end,
+            never = relay => never,
+        }
+    }
+
+    async fn keep_relaying(&self, id: &RunId, source: LogId) -> Result<()> {
+        let mut events = self.store().watch(source);
         loop {
             let run = id.clone();
-            let row = self
-                .host
-                .store
-                .read(move |db: &Db| db.find_run(None, &run))
-                .await;
-            if let Ok(Some(RunRow {
-                relayed: Some(_),
-                tenant,
-                ..
-            })) = row
-            {
-                let tenant = self.host.tenants.get(&tenant);
-                let relay = move |tx: &Tx, mut row| {
-                    forward(tx, &tenant, &mut row).and_then(|()| tx.save_run(&row))
+            let row = self.store().read(move |db| db.live_run(&run)).await?;
+            let Some(row) = row.filter(|row| row.push == Push::Full) else {
+                return Ok(());
+            };
+            if row.relayed.is_some() {
+                let tenant = self.tenant(&row.tenant);
+                let relay = move |tx: &Tx| match tx.live_run(&row.run.id)? {
+                    Some(mut row) => {
+                        forward(tx, &tenant, &mut row).and_then(|()| tx.save_run(&row))
+                    }
+                    None => Ok(()),
                 };
-                self.amend_run(id, relay).await;
+                self.store().write_until_done(relay).await?;
             }
             events.changed().await;
         }

@@ -3,14 +3,13 @@
 use std::path::Path;
 
 use super::{Workflows, find};
-use crate::host::Receipt;
 use crate::protocol::file::StatParams;
 use crate::protocol::workflow::{
     Artifact, ArtifactId, ArtifactParams, ArtifactResponse, ArtifactsResponse, Definition, Event,
     Happening, WorkflowId,
 };
-use crate::protocol::{Error, Result, Time, fit};
-use crate::store::{Db, Tx};
+use crate::protocol::{Error, Result, fit};
+use crate::store::{Db, Receipt, Tx};
 use crate::tenant::Tenant;
 
 impl Workflows {
@@ -34,16 +33,18 @@ impl Workflows {
             let log = find(db, &name, &id)?.log;
             Ok((log, db.workflow_definition(log)?))
         };
-        let (log, definition) = self.host.store.read(look_up).await?;
+        let (log, definition) = self.store().read(look_up).await?;
+        let now = self.engine.services.now();
         let artifact = Artifact {
             artifact_id: ArtifactId::mint(),
             size: self.size(tenant, &definition, &given).await,
             given,
-            created_at: Time::now(),
+            created_at: now,
         };
         let event = Event::new(
             &artifact.given.workflow_id,
-            &Happening::Artifact(&artifact),
+            &Happening::Artifact(artifact.clone()),
+            now,
             budget,
         )?;
         let response = ArtifactResponse { artifact };
@@ -53,7 +54,7 @@ impl Workflows {
             receipt.save(tx, &response)?;
             Ok(response)
         };
-        self.host.store.write(register).await
+        self.store().write(register).await
     }
 
     /// Only a file inside the project is looked at: the node's project, if it has its own.
@@ -67,12 +68,11 @@ impl Workflows {
             .plan
             .nodes()
             .find(|node| Some(&node.node_id) == given.node_id.as_ref());
-        let own = node.and_then(|node| node.site.project.clone());
-        let project_id = own.or_else(|| definition.site.project.clone())?;
-        let root = self
-            .host
-            .workspace
-            .workdir(&tenant.caller(), &project_id, None)
+        let own = node.and_then(|node| node.location.project.clone());
+        let project_id = own.or_else(|| definition.location.project.clone())?;
+        let (workspace, caller) = (&self.engine.services.workspace, tenant.caller());
+        let root = workspace
+            .workdir(&caller, &project_id, None)
             .await
             .ok()?
             .dir;
@@ -82,19 +82,14 @@ impl Workflows {
             worktree_id: None,
             path: path.strip_prefix(root).unwrap_or(path).to_str()?.into(),
         };
-        let found = self
-            .host
-            .workspace
-            .stat_file(&tenant.caller(), params)
-            .await
-            .ok()?;
+        let found = workspace.stat_file(&caller, params).await.ok()?;
         Some(found.stat.size_bytes)
     }
 
     pub async fn artifacts(&self, tenant: &Tenant, id: WorkflowId) -> Result<ArtifactsResponse> {
         let name = tenant.name.clone();
         let read = move |db: &Db| db.artifacts(find(db, &name, &id)?.log);
-        let mut artifacts = self.host.store.read(read).await?;
+        let mut artifacts = self.store().read(read).await?;
         let truncated = fit::keep_fitting(&mut artifacts, tenant.limits().payload_bytes());
         Ok(ArtifactsResponse {
             artifacts,

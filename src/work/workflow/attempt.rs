@@ -1,186 +1,173 @@
-//! One run or resume of a workflow, from its first event to its last.
+//! One run or resume of a workflow, as the engine drives it.
 
-use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use tokio_util::task::TaskTracker;
-
-use super::control::{CUT_OFF, Control, Stop, seconds};
-use super::member::Member;
-use super::site::Sites;
-use super::{Workflows, dag, discussion, graph};
-use crate::host::{Host, Receipt};
-use crate::protocol::workflow::{
-    Definition, Ending, Event, Happening, NodeState, NodeStatus, Plan,
-};
-use crate::protocol::{Error, Result};
-use crate::session::{Audience, Sessions};
-use crate::store::{Tx, WorkflowRow};
+use super::directories::Directories;
+use super::nodes::Context;
+use super::order::Dependencies;
+use super::state::{Progress, Report, State, Task};
+use super::{prompt, review};
+use crate::protocol::session::{ContextItem, CreateParams, Role, SendParams};
+use crate::protocol::stream::NodeTag;
+use crate::protocol::workflow::{Definition, Event, Happening, Mode, Node, Plan, WorkflowId};
+use crate::protocol::{Error, Result, SessionId, Time, TurnId};
+use crate::session::Purpose;
+use crate::store::{Db, LogId, Tx, WorkflowRow};
 use crate::tenant::Tenant;
+use crate::work::engine::{Agenda, Driven, Input, NewSession, Services};
 
 pub struct Attempt {
-    pub host: Arc<Host>,
-    pub sessions: Sessions,
-    pub tenant: Arc<Tenant>,
-    pub row: WorkflowRow,
-    pub definition: Definition,
-    pub audience: Audience,
-    pub control: Arc<Control>,
-    pub sites: Sites,
-    /// The sessions that are being terminated.
-    pub closing: TaskTracker,
-}
-
-/// Why a plan was not followed to its end.
-pub enum Halt {
-    /// A cancel, the timeout, or the daemon's shutdown.
-    Stopped,
-    Failed(String),
-}
-
-impl From<Error> for Halt {
-    fn from(error: Error) -> Self {
-        Self::Failed(error.message)
-    }
+    services: Arc<Services>,
+    tenant: Arc<Tenant>,
+    log: LogId,
+    id: WorkflowId,
+    definition: Definition,
+    dependencies: Dependencies,
+    directories: Directories,
 }
 
 impl Attempt {
-    pub fn new(
-        workflows: &Workflows,
-        row: &WorkflowRow,
-        definition: Definition,
-        audience: Audience,
-    ) -> Self {
+    pub fn new(services: &Arc<Services>, row: &WorkflowRow, definition: Definition) -> Self {
         Self {
-            host: Arc::clone(&workflows.host),
-            sessions: workflows.sessions.clone(),
-            tenant: workflows.host.tenants.get(&row.tenant),
-            row: row.clone(),
-            sites: Sites::new(&row.id, &definition),
+            services: Arc::clone(services),
+            tenant: (services.tenant)(&row.tenant),
+            log: row.log,
+            id: row.id.clone(),
+            dependencies: Dependencies::of(&definition.plan),
+            directories: Directories::new(services.workspace.clone(), &row.id, &definition),
             definition,
-            audience,
-            control: Arc::default(),
-            closing: TaskTracker::new(),
         }
     }
 
-    pub async fn run(self, states: Vec<NodeState>, receipt: Receipt) {
-        receipt.replied().await;
-        let mut members = self.members(states);
-        let limit = seconds(self.definition.policy.timeout_seconds);
-        let outcome = self
-            .control
-            .limit(limit, self.follow_plan(&mut members))
-            .await;
-        let ending = match (self.control.why_stopped(), outcome) {
-            (Some(Stop::Cancelled(reason)), _) => Ending::cancelled(reason.clone()),
-            (Some(Stop::TimedOut(limit)), _) => Ending::timeout(format!(
-                "the workflow passed its limit of {} s",
-                limit.as_secs()
-            )),
-            (None, Ok(ending)) => ending,
-            (None, Err(Halt::Failed(error))) => Ending::failed(error),
-            (None, Err(Halt::Stopped)) => Ending::failed(CUT_OFF),
-        };
-        members.iter_mut().for_each(Member::close);
-        self.closing.close();
-        self.closing.wait().await;
-        self.end(ending).await;
+    async fn state(&self) -> Result<State> {
+        let log = self.log;
+        let state = self.services.store.read(move |db| db.work_state(log));
+        state.await?.ok_or_else(moved_on)
     }
 
-    /// Ends an attempt whose daemon died.
-    pub async fn abandon(self, states: Vec<NodeState>) {
-        for mut member in self.members(states) {
-            if member.state.status == NodeStatus::Running {
-                member.recover().await;
+    fn node_of(&self, state: &State, turn: &TurnId) -> Result<(usize, &Node)> {
+        let index = state.nodes.index_of(turn).ok_or_else(moved_on)?;
+        let node = self.definition.plan.nodes().nth(index);
+        Ok((index, node.ok_or_else(moved_on)?))
+    }
+}
+
+fn moved_on() -> Error {
+    Error::internal("the workflow no longer waits for this")
+}
+
+impl Driven for Attempt {
+    type Task = Task;
+    type Report = Report;
+
+    fn log(&self) -> LogId {
+        self.log
+    }
+
+    fn tenant(&self) -> &Arc<Tenant> {
+        &self.tenant
+    }
+
+    fn apply(&self, tx: &Tx, input: Input<Report>, now: Time) -> Result<Agenda<Task>> {
+        let Some(mut state) = tx.work_state::<State>(self.log)? else {
+            return Ok(Agenda::new());
+        };
+        let [own, device] = self.services.sessions.turn_quotas(&self.tenant);
+        let mut context = Context {
+            definition: &self.definition,
+            dependencies: &self.dependencies,
+            max_turns: own.limit.min(device.limit),
+            now,
+            happenings: Vec::new(),
+        };
+        state.apply(&mut context, input);
+        tx.save_work_state(self.log, &state)?;
+
+        let budget = self.tenant.limits().payload_bytes();
+        let event = |happening| Event::new(&self.id, happening, now, budget);
+        let events: Result<Vec<_>> = context.happenings.iter().map(event).collect();
+        tx.add_workflow_events(self.log, &events?)?;
+        for happening in &context.happenings {
+            match happening {
+                Happening::Node(index, node) => tx.save_node(self.log, *index, node)?,
+                Happening::Ended(ending) => {
+                    tx.end_attempt(self.log, ending, now)?;
+                    tracing::info!(workflow = %self.id, status = ?ending.status, "workflow ended");
+                }
+                _ => {}
             }
         }
-        self.end(Ending::failed(CUT_OFF)).await;
+        Ok(state.agenda())
     }
 
-    fn members(&self, states: Vec<NodeState>) -> Vec<Member<'_>> {
-        let nodes = self.definition.plan.nodes().zip(states).enumerate();
-        nodes
-            .map(|(place, (node, state))| Member::new(self, place, node, state))
-            .collect()
+    async fn session(&self, turn: &TurnId) -> Result<NewSession> {
+        let state = self.state().await?;
+        let (index, node) = self.node_of(&state, turn)?;
+        let (caller, shared) = (self.tenant.caller(), &self.definition.shared);
+        let directory = self.directories.prepare(&caller, index).await?;
+        let paths = shared.files.as_deref().unwrap_or_default();
+        let files = self.directories.read(&caller, &directory, paths).await;
+        let content = prompt::system(node, &directory.workdir, shared, &files);
+        Ok(NewSession {
+            params: CreateParams {
+                worktree_id: directory.worktree_id,
+                agent_config: node.agent_config.clone(),
+                initial_context: vec![ContextItem {
+                    role: Role::System,
+                    content,
+                }],
+                ..CreateParams::new(directory.project, node.agent.clone(), node.model.clone())
+            },
+            purpose: Purpose {
+                node: Some(NodeTag {
+                    workflow_id: self.id.to_string(),
+                    node_id: node.node_id.to_string(),
+                    role: node.role.clone(),
+                }),
+                audience: state.audience,
+                managed: true,
+            },
+            may_wait: self.definition.plan.mode() == Mode::Dag || state.nodes.open_sessions() == 1,
+        })
     }
 
-    async fn follow_plan(&self, members: &mut [Member<'_>]) -> Result<Ending, Halt> {
-        // With no events of its own, this releases the opening ones.
-        self.write(Vec::new(), |_| Ok(())).await?;
-        match &self.definition.plan {
-            Plan::Dag(plan) => dag::run(self, plan, members).await,
-            Plan::Graph(plan) => graph::run(self, plan, members).await,
-            Plan::Discussion(plan) => discussion::run(self, plan, members).await,
-        }
-    }
-
-    async fn end(&self, mut ending: Ending) {
-        ending.worktrees_kept = self.sites.tidy(&self.host, &self.tenant).await;
-        let (workflow, status, log) = (&self.row.id, ending.status, self.row.log);
-        let stored = async {
-            let event = self.event(&Happening::Ended(&ending))?;
-            self.write(vec![event], move |tx| tx.end_attempt(log, &ending))
-                .await
+    fn message(&self, db: &Db, session: SessionId, turn: &TurnId) -> Result<SendParams> {
+        let state: State = db.work_state(self.log)?.ok_or_else(moved_on)?;
+        let (index, node) = self.node_of(&state, turn)?;
+        let input = self.definition.input.as_deref();
+        let text = match (&state.progress, &self.definition.plan) {
+            (Some(Progress::Graph(graph)), Plan::Graph(plan)) => graph.prompt(plan, input),
+            (Some(Progress::Discussion(discussion)), Plan::Discussion(plan)) => {
+                discussion.prompt(plan, index)
+            }
+            _ => {
+                let upstream = self.dependencies.before(index).iter();
+                let upstream = upstream.map(|&before| db.workflow_node(self.log, before));
+                let input = node.input.as_deref().or(input).unwrap_or_default();
+                prompt::dag_input(input, &upstream.collect::<Result<Vec<_>>>()?)
+            }
         };
-        match stored.await {
-            Ok(()) => tracing::info!(%workflow, ?status, "workflow ended"),
-            Err(error) => tracing::error!(%workflow, %error, "cannot store the end of a workflow"),
-        }
+        Ok(SendParams::new(session, text))
     }
 
-    pub fn is_halted(&self) -> bool {
-        self.control.is_halted(&self.host)
-    }
-
-    /// How many turns may run at once. More than the limits allow would only be refused.
-    pub fn width(&self) -> usize {
-        let asked = self.definition.policy.max_parallel;
-        let allowed = self
-            .tenant
-            .limits()
-            .max_running_turns
-            .min(self.host.config().max_running_turns.get());
-        asked.map_or(allowed, NonZeroUsize::get).min(allowed)
-    }
-
-    pub fn event(&self, happening: &Happening) -> Result<Event> {
-        Event::new(
-            &self.row.id,
-            happening,
-            self.tenant.limits().payload_bytes(),
-        )
-    }
-
-    pub async fn report(&self, happening: Happening<'_>) -> Result<()> {
-        self.write(vec![self.event(&happening)?], |_| Ok(())).await
-    }
-
-    /// Stores and reports the new states of the nodes at these places.
-    pub async fn save_nodes(&self, nodes: Vec<(usize, NodeState)>) -> Result<()> {
-        let events = nodes
-            .iter()
-            .map(|(_, state)| self.event(&Happening::Node(state)));
-        let (events, log) = (events.collect::<Result<_>>()?, self.row.log);
-        let save = move |tx: &Tx| {
-            nodes
-                .iter()
-                .try_for_each(|(place, state)| tx.save_node(log, *place, state))
+    async fn perform(&self, task: Task) -> Result<Report> {
+        let Task::Review(open) = task else {
+            let kept = self.directories.tidy(&self.tenant.caller()).await;
+            return Ok(Report::Tidied(kept));
         };
-        self.write(events, save).await
-    }
-
-    /// Stores a change together with the events that report it.
-    async fn write(
-        &self,
-        events: Vec<Event>,
-        change: impl Fn(&Tx) -> Result<()> + Send + Sync + 'static,
-    ) -> Result<()> {
-        let log = self.row.log;
-        let both = move |tx: &Tx| {
-            tx.add_workflow_events(log, &events)
-                .and_then(|()| change(tx))
-        };
-        self.host.store.write_until_done(both).await
+        let state = self.state().await?;
+        let request = state
+            .review()
+            .and_then(|(_, asked)| review::request(&self.id, &open, asked));
+        let (request, asking) = (
+            request.ok_or_else(moved_on)?,
+            review::asking(state.audience, self.log),
+        );
+        let reply = self
+            .services
+            .sessions
+            .forms
+            .ask(&self.tenant, request, asking);
+        Ok(Report::Reviewed(open.id, review::read(&reply.await)))
     }
 }

@@ -64,7 +64,7 @@ pub fn check(definition: &Definition) -> Result<()> {
 }
 
 fn check_node(node: &Node, definition: &Definition) -> Result<()> {
-    let (own, inherited) = (&node.site, &definition.site);
+    let (own, inherited) = (&node.location, &definition.location);
     let names = [
         ("nodeId", Some(&*node.node_id)),
         ("agent", Some(&*node.agent)),

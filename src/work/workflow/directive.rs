@@ -1,20 +1,20 @@
 //! The fenced blocks with which a graph's executor steers.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::protocol::fence;
 use crate::protocol::params::without_nulls;
 use crate::protocol::workflow::NodeId;
 
-#[derive(Debug, PartialEq, Deserialize)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Directive {
     #[serde(flatten)]
     pub order: Order,
     pub reason: Option<String>,
 }
 
-#[derive(Debug, PartialEq, Deserialize)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Order {
     Route {
@@ -36,14 +36,14 @@ pub enum Order {
     HumanReview(ReviewOrder),
 }
 
-#[derive(Debug, PartialEq, Deserialize)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Targets {
     One(NodeId),
     Many(Vec<NodeId>),
 }
 
-#[derive(Debug, PartialEq, Deserialize)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ReviewOrder {
     pub title: String,
@@ -56,31 +56,35 @@ pub struct ReviewOrder {
 pub struct Assignment<'a> {
     pub kind: &'static str,
     pub targets: &'a [NodeId],
-    pub input: String,
+    pub prefix: &'static str,
+    pub message: &'a str,
 }
 
 impl Order {
     pub fn assignment(&self) -> Option<Assignment<'_>> {
         use std::slice::from_ref as only;
-        let (kind, targets, input) = match self {
+        let (kind, targets, prefix, message) = match self {
             Self::Route { to, message } => {
                 let targets = match to {
                     Targets::One(target) => only(target),
                     Targets::Many(targets) => targets,
                 };
-                ("workflow.route", targets, message.clone())
+                ("workflow.route", targets, "", message)
             }
-            Self::Feedback { to, message } => {
-                let input = format!("[FEEDBACK / REVISE]\n{message}");
-                ("workflow.feedback", only(to), input)
-            }
-            Self::Reply { to, keystroke } => ("workflow.reply", only(to), keystroke.clone()),
+            Self::Feedback { to, message } => (
+                "workflow.feedback",
+                only(to),
+                "[FEEDBACK / REVISE]\n",
+                message,
+            ),
+            Self::Reply { to, keystroke } => ("workflow.reply", only(to), "", keystroke),
             Self::Done { .. } | Self::HumanReview(_) => return None,
         };
         Some(Assignment {
             kind,
             targets,
-            input,
+            prefix,
+            message,
         })
     }
 }

@@ -1,128 +1,133 @@
 //! Speakers who talk at once, and a chairman who sums up each round.
 
-use futures_util::{StreamExt, stream};
+use std::collections::{BTreeMap, VecDeque};
 
-use super::attempt::{Attempt, Halt};
-use super::member::Member;
+use serde::{Deserialize, Serialize};
+
+use super::nodes::{Context, Ended, Nodes};
 use super::prompt::{self, Remark};
-use crate::protocol::workflow::{Discussion, Ending, Happening, Mode, NodeId};
+use crate::protocol::workflow::{Discussion, Ending, Happening, Mode};
 
-pub async fn run(
-    attempt: &Attempt,
-    plan: &Discussion,
-    members: &mut [Member<'_>],
-) -> Result<Ending, Halt> {
-    let (chairmen, speakers): (Vec<_>, _) = members
-        .iter_mut()
-        .partition(|member| member.node.node_id == plan.chairman);
-    let chairman = chairmen.into_iter().next();
-    let mut floor = Floor {
-        attempt,
-        plan,
-        chairman: chairman.ok_or_else(|| Halt::Failed("the plan has no chairman".into()))?,
-        speakers,
-        rounds: 0,
-        said: Vec::new(),
-    };
-    let outcome = floor.debate().await;
-    let reason = match &outcome {
-        Ok(reason) => reason,
-        Err(Halt::Failed(_)) => "the chairman failed",
-        Err(Halt::Stopped) => "the workflow was stopped",
-    };
-    let rounds = floor.rounds;
-    attempt
-        .report(Happening::DiscussionTerminated { rounds, reason })
-        .await?;
-    outcome?;
-    let last_speaker = || {
-        floor
-            .speakers
-            .iter()
-            .rev()
-            .find_map(|speaker| speaker.state.text())
-    };
-    let last_word = floor.chairman.state.text().or_else(last_speaker);
-    Ok(Ending::completed(last_word.map(Into::into)))
-}
-
-struct Floor<'a, 'm> {
-    attempt: &'a Attempt,
-    plan: &'a Discussion,
-    chairman: &'a mut Member<'m>,
-    speakers: Vec<&'a mut Member<'m>>,
-    rounds: u32,
-    /// Everything so far, shortened.
+#[derive(Default, Serialize, Deserialize)]
+pub struct DiscussionProgress {
+    round: u32,
+    /// The speakers who have not been asked in this round.
+    unasked: VecDeque<usize>,
+    /// This round's, by speaker.
+    remarks: BTreeMap<usize, Remark>,
+    /// The last in the plan of those whose turn completed in this round.
+    last_speaker: Option<usize>,
+    has_consensus: bool,
+    /// The earlier rounds, shortened.
     said: Vec<Remark>,
+    /// The chairman's last reply.
+    conclusion: Option<String>,
+    why_ended: Option<String>,
 }
 
-impl Floor<'_, '_> {
-    /// Gives the reason why the discussion ended.
-    async fn debate(&mut self) -> Result<&'static str, Halt> {
-        while self.rounds < self.plan.max_rounds() {
-            self.rounds += 1;
-            self.hear_speakers().await?;
-            let mut replies = self
-                .speakers
-                .iter()
-                .filter_map(|speaker| speaker.state.text());
-            let signal = self.plan.consensus_signal();
-            if signal.is_some_and(|signal| replies.any(|reply| reply.contains(signal))) {
-                return Ok("a speaker gave the consensus signal");
-            }
-            let remarks: Vec<_> = self
-                .speakers
-                .iter()
-                .map(|speaker| Remark::of(&speaker.state))
-                .collect();
-            let input = prompt::chairman(self.plan, self.rounds, &remarks);
-            if self
-                .chairman
-                .vital_turn(input)
-                .await?
-                .contains(self.plan.chairman_signal())
-            {
-                return Ok("the chairman gave the end signal");
-            }
-            let round = remarks
-                .into_iter()
-                .chain([Remark::of(&self.chairman.state)]);
-            self.said.extend(round.map(prompt::shortened));
-        }
-        Ok("maxRounds was reached")
+impl DiscussionProgress {
+    pub fn begin_round(&mut self, plan: &Discussion, context: &mut Context, nodes: &mut Nodes) {
+        let ids = plan.participants.iter().map(|node| node.node_id.clone());
+        let (unasked, ids) = (0..)
+            .zip(ids)
+            .filter(|(_, id)| *id != plan.chairman)
+            .unzip();
+        (self.unasked, self.last_speaker) = (unasked, None);
+        self.round += 1;
+        context.report(Happening::RoundStarted {
+            iteration: self.round,
+            mode: Mode::Discussion,
+            participants: Some(ids),
+        });
+        self.ask_speakers(context, nodes);
     }
 
-    async fn hear_speakers(&mut self) -> Result<(), Halt> {
-        let (attempt, iteration) = (self.attempt, self.rounds);
-        let ids: Vec<NodeId> = self
-            .speakers
-            .iter()
-            .map(|speaker| speaker.node.node_id.clone())
-            .collect();
-        let (mode, participants) = (Mode::Discussion, Some(&*ids));
-        attempt
-            .report(Happening::RoundStarted {
-                iteration,
-                mode,
-                participants,
-            })
-            .await?;
-        let mut turns = Vec::new();
-        for (speaker, id) in self.speakers.iter_mut().zip(&ids) {
-            turns.push(speaker.turn(prompt::speaker(self.plan, iteration, id, &self.said)));
+    pub fn prompt(&self, plan: &Discussion, index: usize) -> String {
+        match &plan.participants[index].node_id {
+            id if *id == plan.chairman => prompt::chairman(plan, self.round, self.remarks.values()),
+            id => prompt::speaker(plan, self.round, id, &self.said),
         }
-        // Every turn is seen to its end, also after another has halted.
-        let outcomes: Vec<_> = stream::iter(turns)
-            .buffer_unordered(attempt.width())
-            .collect()
-            .await;
-        outcomes.into_iter().collect::<Result<(), _>>()?;
-        let speakers = ids.len();
-        Ok(attempt
-            .report(Happening::SpeakersAnswered {
-                iteration,
-                speakers,
-            })
-            .await?)
+    }
+
+    pub fn turn_ended(
+        &mut self,
+        plan: &Discussion,
+        context: &mut Context,
+        nodes: &mut Nodes,
+        ended: Ended,
+    ) -> Option<Ending> {
+        if ended.state.node_id != plan.chairman {
+            return self.speaker_ended(plan, context, nodes, ended);
+        }
+        if let Some(error) = ended.state.error {
+            self.why_ended = Some("the chairman failed".into());
+            return Some(Ending::failed(error));
+        }
+        self.conclusion = ended.state.text().map(Into::into);
+        if ended.reply.contains(plan.chairman_signal()) {
+            return Some(self.complete("the chairman gave the end signal"));
+        }
+        if self.round >= plan.max_rounds() {
+            return Some(self.complete("maxRounds was reached"));
+        }
+        let remarks = std::mem::take(&mut self.remarks).into_values();
+        prompt::remember(&mut self.said, remarks.chain([Remark::of(&ended.state)]));
+        self.begin_round(plan, context, nodes);
+        None
+    }
+
+    /// The event that comes after the last turn, however the discussion ended.
+    pub fn termination(&self) -> Happening {
+        let reason = self.why_ended.as_deref();
+        Happening::DiscussionTerminated {
+            rounds: self.round,
+            reason: reason.unwrap_or("the workflow was stopped").into(),
+        }
+    }
+
+    fn speaker_ended(
+        &mut self,
+        plan: &Discussion,
+        context: &mut Context,
+        nodes: &mut Nodes,
+        ended: Ended,
+    ) -> Option<Ending> {
+        let signal = plan.consensus_signal();
+        self.has_consensus |= signal.is_some_and(|signal| ended.reply.contains(signal));
+        self.last_speaker = self
+            .last_speaker
+            .max(ended.state.text().and(Some(ended.index)));
+        self.remarks.insert(ended.index, Remark::of(&ended.state));
+        self.ask_speakers(context, nodes);
+        if nodes.is_busy() {
+            return None;
+        }
+        context.report(Happening::SpeakersAnswered {
+            iteration: self.round,
+            speakers: self.remarks.len(),
+        });
+        if self.has_consensus {
+            return Some(self.complete("a speaker gave the consensus signal"));
+        }
+        let mut participants = plan.participants.iter();
+        nodes.ask(participants.position(|node| node.node_id == plan.chairman)?);
+        None
+    }
+
+    fn ask_speakers(&mut self, context: &Context, nodes: &mut Nodes) {
+        while nodes.has_room(context)
+            && let Some(speaker) = self.unasked.pop_front()
+        {
+            nodes.ask(speaker);
+        }
+    }
+
+    fn complete(&mut self, why: &str) -> Ending {
+        self.why_ended = Some(why.into());
+        let last_remark = self
+            .last_speaker
+            .and_then(|last| self.remarks.remove(&last));
+        let text = self.conclusion.take();
+        Ending::completed(text.or(last_remark.map(|remark| remark.text)))
     }
 }

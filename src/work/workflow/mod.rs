@@ -1,82 +1,59 @@
 //! Workflows: many sessions' turns, arranged as a DAG, as an executor's graph or as a discussion.
 //!
-//! Each run or resume is an attempt, with a task of its own. Its turns go through the session
-//! layer, and its events through the workflow's log, in the transaction of the change they report.
+//! Each run or resume is an attempt. Its logic is in `state`, with a file for each mode.
 
 mod artifact;
 mod attempt;
 mod check;
-pub mod control;
 mod dag;
 mod directive;
+mod directories;
 mod discussion;
 mod graph;
-mod member;
+mod nodes;
 mod order;
 mod prompt;
 mod query;
 mod resume;
 mod review;
-mod site;
+mod state;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use futures_util::future::join_all;
+use serde::de::IgnoredAny;
 
 use attempt::Attempt;
-use control::{Control, Live, Stop};
+use state::State;
 
-use crate::host::{Host, Receipt};
+use super::engine::{Engine, Input};
 use crate::protocol::workflow::{
-    CancelParams, CancelResponse, Definition, Event, Happening, NodeState, Plan, ResumeParams,
-    RunParams, RunResponse, Site, Status, Strategy, WorkflowId,
+    CancelParams, CancelResponse, Definition, Event, Happening, Location, NodeState, Plan,
+    ResumeParams, RunParams, RunResponse, Status, Strategy, WorkflowId,
 };
-use crate::protocol::{Error, Result, TenantName, Time};
-use crate::session::{Audience, Sessions};
-use crate::store::{Db, LogId, LogKind, Tx, WorkflowRow};
+use crate::protocol::{Error, Result, TenantName};
+use crate::session::Audience;
+use crate::store::{Db, LogId, LogKind, Receipt, Store, Tx, WorkflowRow};
 use crate::tenant::Tenant;
 
 #[derive(Clone)]
 pub struct Workflows {
-    host: Arc<Host>,
-    sessions: Sessions,
-    live: Arc<Live<WorkflowId>>,
-}
-
-pub struct Started {
-    pub response: RunResponse,
-    pub log: LogId,
-    pub control: Arc<Control>,
+    engine: Arc<Engine<Attempt>>,
 }
 
 impl Workflows {
-    pub fn new(host: Arc<Host>, sessions: Sessions) -> Self {
-        Self {
-            host,
-            sessions,
-            live: Arc::new(Live::new()),
-        }
+    pub(super) fn new(engine: Arc<Engine<Attempt>>) -> Self {
+        Self { engine }
     }
 
-    /// Fails the workflows that an earlier run of the daemon left. The sessions recover first.
-    pub async fn recover(&self) -> Result<()> {
-        let cut_off = |db: &Db| {
-            let rows = db.running_workflows()?.into_iter();
-            rows.map(|row| {
-                Ok((
-                    db.workflow_definition(row.log)?,
-                    db.workflow_nodes(row.log)?,
-                    row,
-                ))
-            })
-            .collect::<Result<Vec<_>>>()
-        };
-        let each = self.host.store.read(cut_off).await?.into_iter();
-        join_all(each.map(|(definition, states, row)| {
-            Attempt::new(self, &row, definition, Audience::Owner).abandon(states)
-        }))
-        .await;
+    pub(super) fn recover(&self, tx: &Tx) -> Result<()> {
+        for row in tx.running_workflows()? {
+            if tx.work_state::<IgnoredAny>(row.log)?.is_none() {
+                tx.save_work_state(row.log, &State::abandoned(&tx.workflow_nodes(row.log)?))?;
+            }
+            self.engine
+                .start(tx, self.attempt(tx, &row)?, Receipt::default());
+        }
         Ok(())
     }
 
@@ -93,7 +70,7 @@ impl Workflows {
             .plan
             .ok_or_else(|| Error::invalid("invalid params: missing field `plan`"))?;
         let definition = Definition {
-            site: Site {
+            location: Location {
                 project: params.project,
                 worktree_key: params.worktree_id,
                 branch: params.branch,
@@ -103,52 +80,52 @@ impl Workflows {
             policy: params.policy,
             shared: params.shared_context,
         };
-        let started = self.start(tenant, definition, Audience::Tenant, receipt);
-        Ok(started.await?.response)
+        self.check(tenant, &definition).await?;
+        let (this, tenant) = (self.clone(), tenant.name.clone());
+        let start = move |tx: &Tx| {
+            let names = (tenant, WorkflowId::mint());
+            this.start(tx, names, definition, Audience::Tenant, receipt)
+        };
+        Ok(self.store().write(start).await?.1)
     }
 
     /// Refuses a plan that is not sound, or that names a project that the tenant may not use.
     pub async fn check(&self, tenant: &Tenant, definition: &Definition) -> Result<()> {
         check::check(definition)?;
-        let sites = definition.plan.nodes().map(|node| &node.site);
-        let projects = sites
-            .chain([&definition.site])
-            .flat_map(|site| &site.project);
+        let (workspace, caller) = (&self.engine.services.workspace, tenant.caller());
+        let locations = definition.plan.nodes().map(|node| &node.location);
+        let projects = locations
+            .chain([&definition.location])
+            .flat_map(|location| &location.project);
         for project in projects.collect::<BTreeSet<_>>() {
-            self.host
-                .workspace
-                .workdir(&tenant.caller(), project, None)
-                .await?;
+            workspace.workdir(&caller, project, None).await?;
         }
         Ok(())
     }
 
-    /// Unless the audience is the tenant, the workflow and its sessions are hidden from it.
-    pub async fn start(
+    /// Starts a checked workflow, and gives its log. Unless the audience is the tenant, the
+    /// workflow and its sessions are hidden from it.
+    pub(super) fn start(
         &self,
-        tenant: &Tenant,
+        tx: &Tx,
+        (tenant, id): (TenantName, WorkflowId),
         definition: Definition,
         audience: Audience,
         receipt: Receipt,
-    ) -> Result<Started> {
-        self.check(tenant, &definition).await?;
-        let (this, tenant) = (self.clone(), tenant.name.clone());
-        let create = move |tx: &Tx| {
-            let (id, visible) = (WorkflowId::mint(), audience == Audience::Tenant);
-            let row = WorkflowRow {
-                log: tx.create_log(&tenant, LogKind::Workflow, &id, visible)?,
-                id,
-                tenant,
-                status: Status::Running,
-                created_at: Time::now(),
-            };
-            tx.add_workflow(&row, &definition, visible)?;
-            let nodes = definition.plan.nodes();
-            let states = nodes.map(|node| NodeState::pending(node, 0)).collect();
-            let attempt = Attempt::new(&this, &row, definition, audience);
-            this.launch(tx, attempt, states, None, receipt)
+    ) -> Result<(LogId, RunResponse)> {
+        let visible = audience == Audience::Tenant;
+        let row = WorkflowRow {
+            log: tx.create_log(&tenant, LogKind::Workflow, &id, visible)?,
+            id,
+            tenant,
+            status: Status::Running,
+            created_at: self.engine.services.now(),
         };
-        self.host.store.write(create).await
+        tx.add_workflow(&row, &definition, visible)?;
+        let nodes = definition.plan.nodes();
+        let states: Vec<_> = nodes.map(|node| NodeState::pending(node, 0)).collect();
+        let attempt = (definition, states, audience);
+        Ok((row.log, self.begin(tx, &row, attempt, None, receipt)?))
     }
 
     pub async fn resume(
@@ -164,101 +141,101 @@ impl Workflows {
             let mut states = tx.workflow_nodes(row.log)?;
             resume::rewind(row.status, &mut definition, &mut states, &params)?;
             check::check(&definition)?;
-            let attempt = Attempt::new(&this, &row, definition, Audience::Tenant);
-            this.launch(tx, attempt, states, Some(&params.strategy), receipt)
+            let attempt = (definition, states, Audience::Tenant);
+            this.begin(tx, &row, attempt, Some(params.strategy), receipt)
         };
-        Ok(self.host.store.write(reopen).await?.response)
+        self.store().write(reopen).await
     }
 
-    fn launch(
+    fn begin(
         &self,
         tx: &Tx,
-        attempt: Attempt,
-        states: Vec<NodeState>,
-        resumed_by: Option<&Strategy>,
+        row: &WorkflowRow,
+        (definition, states, audience): (Definition, Vec<NodeState>, Audience),
+        resumed_by: Option<Strategy>,
         receipt: Receipt,
-    ) -> Result<Started> {
-        if self.host.shutdown.is_cancelled() {
-            return Err(Error::shutting_down());
-        }
+    ) -> Result<RunResponse> {
+        let services = &self.engine.services;
+        let response = RunResponse {
+            workflow_id: row.id.clone(),
+            status: Status::Running,
+            created_at: row.created_at,
+            resumed: resumed_by.is_some(),
+        };
         let queued = resumed_by.map_or(Happening::Queued, |strategy| Happening::Resumed {
             resumed: true,
             strategy,
         });
-        let opening: [Event; 2] = [attempt.event(&queued)?, attempt.event(&Happening::Running)?];
-        let WorkflowRow {
-            log,
-            id,
-            created_at,
-            ..
-        } = attempt.row.clone();
-        tx.begin_attempt(log, &attempt.definition, &states, opening)?;
-        let response = RunResponse {
-            workflow_id: id.clone(),
-            status: Status::Running,
-            created_at,
-            resumed: resumed_by.is_some(),
-        };
+        let (now, limits) = (services.now(), (services.tenant)(&row.tenant).limits());
+        let event = |happening| Event::new(&row.id, &happening, now, limits.payload_bytes());
+        let opening = [event(queued)?, event(Happening::Running)?];
+        tx.begin_attempt(row.log, &definition, &states, opening)?;
+        tx.save_work_state(row.log, &State::new(&definition, &states, audience, now))?;
         receipt.save(tx, &response)?;
-        let control = Arc::clone(&attempt.control);
-        let work = attempt.run(states, receipt);
-        self.live
-            .spawn(tx, &self.host, (id, Arc::clone(&control)), work);
-        Ok(Started {
-            response,
-            log,
-            control,
-        })
+        self.engine
+            .start(tx, Attempt::new(services, row, definition), receipt);
+        Ok(response)
     }
 
     /// The answer is the same for a workflow that has ended, and for one that does not exist.
     pub async fn cancel(&self, tenant: &Tenant, params: CancelParams) -> Result<CancelResponse> {
-        let viewer = Some(tenant.name.clone());
-        self.stop(viewer, &params.workflow_id, params.reason)
-            .await?;
+        let (viewer, id) = (Some(tenant.name.clone()), params.workflow_id);
+        self.cancel_as(viewer, id.clone(), params.reason).await?;
         Ok(CancelResponse {
-            workflow_id: params.workflow_id,
+            workflow_id: id,
             status: Status::Cancelled,
         })
     }
 
     /// Gives the status that the workflow ended with, or nothing for an unknown id.
     pub async fn owner_cancel(&self, id: &WorkflowId) -> Result<Option<CancelResponse>> {
-        self.stop(None, id, Some("cancelled by the device's owner".into()))
-            .await?;
-        Ok(self.row(None, id).await?.map(|row| CancelResponse {
+        let (id, reason) = (id.clone(), "cancelled by the device's owner".into());
+        self.cancel_as(None, id.clone(), Some(reason)).await?;
+        let row = self.store().read(move |db| db.workflow(None, &id)).await?;
+        Ok(row.map(|row| CancelResponse {
             workflow_id: row.id,
             status: row.status,
         }))
     }
 
-    async fn stop(
+    /// Returns once the workflow has ended.
+    async fn cancel_as(
         &self,
         viewer: Option<TenantName>,
-        id: &WorkflowId,
+        id: WorkflowId,
         reason: Option<String>,
     ) -> Result<()> {
-        if let Some(control) = self
-            .row(viewer, id)
-            .await?
-            .and_then(|row| self.live.get(&row.id))
-        {
-            control.stop(Stop::Cancelled(reason));
-            control.ended().await;
+        let this = self.clone();
+        let stop = move |tx: &Tx| this.stop(tx, viewer.as_ref(), &id, reason);
+        match self.store().write(stop).await? {
+            Some(log) => self.engine.idle(log).await,
+            None => Ok(()),
         }
-        Ok(())
     }
 
-    async fn row(
+    /// Gives the log of the workflow, if it was running.
+    pub(super) fn stop(
         &self,
-        viewer: Option<TenantName>,
+        tx: &Tx,
+        viewer: Option<&TenantName>,
         id: &WorkflowId,
-    ) -> Result<Option<WorkflowRow>> {
-        let id = id.clone();
-        self.host
-            .store
-            .read(move |db| db.workflow(viewer.as_ref(), &id))
-            .await
+        reason: Option<String>,
+    ) -> Result<Option<LogId>> {
+        let Some(row) = tx.workflow(viewer, id)?.filter(|row| row.status.is_live()) else {
+            return Ok(None);
+        };
+        let attempt = Arc::new(self.attempt(tx, &row)?);
+        self.engine.step(tx, &attempt, Input::Cancel(reason))?;
+        Ok(Some(row.log))
+    }
+
+    fn attempt(&self, db: &Db, row: &WorkflowRow) -> Result<Attempt> {
+        let definition = db.workflow_definition(row.log)?;
+        Ok(Attempt::new(&self.engine.services, row, definition))
+    }
+
+    fn store(&self) -> &Store {
+        &self.engine.services.store
     }
 }
 

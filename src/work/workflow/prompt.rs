@@ -1,5 +1,7 @@
 //! Everything that a workflow says to its agents. Text from others always starts on its own line.
 
+use serde::{Deserialize, Serialize};
+
 use crate::protocol::fit;
 use crate::protocol::workflow::{
     Discussion, Graph, Node, NodeId, NodeState, Placement, Review, SharedContext,
@@ -26,7 +28,7 @@ The end of the tag is the kind:
 Each may also have a "reason". They are carried out in order, and then you are given the results. A reply without a directive fails the workflow."#;
 
 /// What a node, or the reviewer, said in a round.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Remark {
     pub from: NodeId,
     pub text: String,
@@ -64,7 +66,7 @@ fn listed<'a>(remarks: impl IntoIterator<Item = &'a Remark>) -> String {
 /// A node's system context. `files` holds the path and text of each shared file.
 pub fn system(
     node: &Node,
-    place: &Workdir,
+    workdir: &Workdir,
     shared: &SharedContext,
     files: &[(&str, String)],
 ) -> String {
@@ -72,8 +74,8 @@ pub fn system(
     let mut sections = vec![format!(
         "You are the node \"{}\" of a workflow.\nRole: {role}\nProject: {}\nWorking directory: {}",
         node.node_id,
-        place.project(),
-        place.dir.display()
+        workdir.project(),
+        workdir.dir.display()
     )];
     let text = shared.text.iter().filter(|text| !text.is_empty());
     sections.extend(text.map(|text| format!("# Shared Workflow Context\n\n{text}")));
@@ -92,8 +94,8 @@ pub fn system(
     sections.join("\n\n")
 }
 
-pub fn dag_input<'a>(input: &str, upstream: impl Iterator<Item = &'a NodeState>) -> String {
-    let results = upstream.filter_map(|state| {
+pub fn dag_input(input: &str, upstream: &[NodeState]) -> String {
+    let results = upstream.iter().filter_map(|state| {
         let text = state.text().filter(|text| !text.is_empty())?;
         let (id, role) = (&state.node_id, state.role.as_deref().unwrap_or("n/a"));
         Some(format!(
@@ -142,15 +144,9 @@ pub fn executor_results(round: u32, max_rounds: u32, results: &[Remark]) -> Stri
 
 /// `said` is the discussion so far, of which the speaker is shown the end.
 pub fn speaker(discussion: &Discussion, round: u32, me: &NodeId, said: &[Remark]) -> String {
-    let mut used = 0;
-    let others = said.iter().rev().filter(|remark| remark.from != *me);
-    let recent: Vec<_> = others
-        .take_while(|remark| {
-            used += remark.from.len() + remark.text.len();
-            used <= TRANSCRIPT_BYTES
-        })
-        .collect();
-    let transcript = match listed(recent.into_iter().rev()) {
+    let others = said.iter().filter(|remark| remark.from != *me);
+    let recent = latest(others, TRANSCRIPT_BYTES);
+    let transcript = match listed(recent) {
         remarks if remarks.is_empty() => remarks,
         remarks => format!("What the others have said, shortened:\n\n{remarks}"),
     };
@@ -164,13 +160,33 @@ pub fn speaker(discussion: &Discussion, round: u32, me: &NodeId, said: &[Remark]
     )
 }
 
-/// A remark as later rounds see it.
-pub fn shortened(mut remark: Remark) -> Remark {
-    fit::cut(&mut remark.text, REMARK_BYTES);
-    remark
+/// Adds a round to the discussion so far, which keeps little more than speakers are shown again.
+pub fn remember(said: &mut Vec<Remark>, round: impl Iterator<Item = Remark>) {
+    for mut remark in round {
+        fit::cut(&mut remark.text, REMARK_BYTES);
+        said.push(remark);
+    }
+    let kept = latest(said.iter(), 4 * TRANSCRIPT_BYTES).len();
+    said.drain(..said.len() - kept);
 }
 
-pub fn chairman(discussion: &Discussion, round: u32, contributions: &[Remark]) -> String {
+/// The last remarks that fit in `budget` bytes, oldest first.
+fn latest<'a>(said: impl DoubleEndedIterator<Item = &'a Remark>, budget: usize) -> Vec<&'a Remark> {
+    let mut used = 0;
+    let fitting = said.rev().take_while(|remark| {
+        used += remark.from.len() + remark.text.len();
+        used <= budget
+    });
+    let mut latest = Vec::from_iter(fitting);
+    latest.reverse();
+    latest
+}
+
+pub fn chairman<'a>(
+    discussion: &Discussion,
+    round: u32,
+    contributions: impl Iterator<Item = &'a Remark>,
+) -> String {
     format!(
         "You chair a discussion. The topic:\n{}\n\nThe contributions of round {round} of at most {}:\n\n{}\
          Sum them up. To end the discussion, give its conclusion and include {} in your reply. \

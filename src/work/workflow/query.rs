@@ -20,15 +20,14 @@ impl Workflows {
         let (name, budget) = (tenant.name.clone(), tenant.limits().payload_bytes());
         let read =
             move |db: &Db| fit::object(&db.describe_workflow(find(db, &name, &id)?.log)?, budget);
-        self.host.store.read(read).await
+        self.store().read(read).await
     }
 
     pub async fn list(&self, tenant: &Tenant, filter: ListParams) -> Result<ListResponse<Value>> {
         let (name, budget) = (tenant.name.clone(), tenant.limits().payload_bytes());
         let describe =
             move |db: &Db, row: &WorkflowRow| fit::object(&db.describe_workflow(row.log)?, budget);
-        self.host
-            .store
+        self.store()
             .read(move |db| page(db, Some(&name), &filter, budget, describe))
             .await
     }
@@ -40,7 +39,7 @@ impl Workflows {
             let log = find(db, &name, &asked.workflow_id)?.log;
             db.sent_events(log, asked.after_seq, limit, budget)
         };
-        self.host.store.read(read).await
+        self.store().read(read).await
     }
 
     pub async fn owner_get(&self, id: &WorkflowId) -> Result<Option<Owned<Overview>>> {
@@ -50,7 +49,7 @@ impl Workflows {
                 .map(|row| overview(db, &row))
                 .transpose()
         };
-        self.host.store.read(read).await
+        self.store().read(read).await
     }
 
     pub async fn owner_list(
@@ -63,8 +62,7 @@ impl Workflows {
             cursor,
             ..ListParams::default()
         };
-        self.host
-            .store
+        self.store()
             .read(move |db| page(db, None, &filter, OWNER_PAGE_BYTES, overview))
             .await
     }

@@ -19,17 +19,17 @@ pub fn rewind(
         return Err(Error::invalid("the workflow is still running"));
     }
     let plan = &definition.plan;
-    let place = |id: &NodeId| {
+    let index_of = |id: &NodeId| {
         let found = plan.nodes().position(|node| node.node_id == *id);
         found.ok_or_else(|| Error::invalid(format!("the plan has no node \"{id:.256}\"")))
     };
     let mut named = params
         .rerun_nodes
         .iter()
-        .map(place)
+        .map(index_of)
         .collect::<Result<BTreeSet<_>>>()?;
     if let Strategy::Node(id) = &params.strategy {
-        let node = place(id)?;
+        let node = index_of(id)?;
         named.insert(node);
         named.extend(Dependencies::of(plan).downstream(node));
     }
@@ -38,14 +38,14 @@ pub fn rewind(
             "the workflow has completed: name the nodes to run again in rerunNodes",
         ));
     }
-    for (place, (node, state)) in plan.nodes().zip(states).enumerate() {
+    for (index, (node, state)) in plan.nodes().zip(states).enumerate() {
         let is_kept = match state.status {
             NodeStatus::Completed => true,
             NodeStatus::Skipped => params.strategy != Strategy::LastSuccessDependents,
             _ => false,
         };
         // A graph or a discussion lives in its sessions, which have ended.
-        if !is_kept || named.contains(&place) || plan.mode() != Mode::Dag {
+        if !is_kept || named.contains(&index) || plan.mode() != Mode::Dag {
             *state = NodeState::pending(node, state.iterations);
         }
     }

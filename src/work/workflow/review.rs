@@ -1,58 +1,47 @@
-//! Asks a person to approve a graph's work.
+//! The form with which a person is asked to approve a graph's work.
 
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::attempt::{Attempt, Halt};
-use super::directive::ReviewOrder;
+use super::directive::{Directive, Order, ReviewOrder};
+use super::graph::OpenReview;
 use crate::protocol::interaction::{Action, Reply, Request};
-use crate::protocol::workflow::{Happening, Review};
+use crate::protocol::workflow::{Review, WorkflowId};
 use crate::session::{Asking, Audience};
+use crate::store::LogId;
 
 const DEFAULT_TIMEOUT_SECS: u64 = 1800;
 /// Lets a server that keeps the same timeout give its own answer first.
 const GRACE: Duration = Duration::from_secs(5);
 
-pub async fn ask(
-    attempt: &Attempt,
-    order: &ReviewOrder,
-    reason: Option<&str>,
-) -> Result<Review, Halt> {
-    let (title, summary, artifacts) = (&order.title, &order.summary, order.artifacts.as_ref());
-    attempt
-        .report(Happening::ReviewRequested {
-            title,
-            summary,
-            artifacts,
-            reason,
-        })
-        .await?;
-
+pub fn request(workflow: &WorkflowId, open: &OpenReview, asked: &Directive) -> Option<Request> {
+    let Order::HumanReview(order) = &asked.order else {
+        return None;
+    };
     let timeout = order.timeout_seconds.filter(|&seconds| seconds > 0);
-    let mut request = Request {
+    let reason = asked.reason.as_deref().unwrap_or("human_review");
+    Some(Request {
+        request_id: open.id.clone(),
+        at: open.asked_at,
         timeout_seconds: Some(timeout.unwrap_or(DEFAULT_TIMEOUT_SECS)),
-        ..Request::new(attempt.row.id.to_string(), form(attempt, order))
-    };
-    request
-        .extras
-        .insert("reason".into(), reason.unwrap_or("human_review").into());
-    let asking = Asking {
-        to_owner: attempt.audience == Audience::Owner,
+        extras: [("reason".into(), reason.into())].into_iter().collect(),
+        ..Request::new(workflow.to_string(), form(workflow, order))
+    })
+}
+
+pub fn asking(audience: Audience, log: LogId) -> Asking {
+    Asking {
+        to_owner: audience == Audience::Owner,
         grace: GRACE,
-        after: (attempt.audience == Audience::Tenant).then_some(attempt.row.log),
-    };
-    let reply = attempt.sessions.forms.ask(&attempt.tenant, request, asking);
-    let reply = attempt.control.unless_halted(&attempt.host, reply).await;
-    let review = read(&reply.ok_or(Halt::Stopped)?);
-    attempt.report(Happening::ReviewResolved(&review)).await?;
-    Ok(review)
+        after: (audience == Audience::Tenant).then_some(log),
+    }
 }
 
 /// `name` and `metadata` are not in the schema, but servers written for agent-phonon read them.
-fn form(attempt: &Attempt, order: &ReviewOrder) -> Value {
+fn form(workflow: &WorkflowId, order: &ReviewOrder) -> Value {
     let field = |key: &str, label: &str, kind: &str| json!({"key": key, "name": key, "label": label, "type": kind, "required": key == "approved"});
-    let mut metadata = json!({"workflowId": attempt.row.id});
+    let mut metadata = json!({"workflowId": workflow});
     if let Some(artifacts) = &order.artifacts {
         metadata["artifacts"] = artifacts.clone();
     }
@@ -69,7 +58,7 @@ fn form(attempt: &Attempt, order: &ReviewOrder) -> Value {
     })
 }
 
-fn read(Reply { action, values }: &Reply) -> Review {
+pub fn read(Reply { action, values }: &Reply) -> Review {
     let text = |key| {
         let given = values.get(key).and_then(Value::as_str);
         given.filter(|text| !text.trim().is_empty()).map(Into::into)

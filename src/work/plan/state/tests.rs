@@ -2,6 +2,7 @@ use proptest::prelude::*;
 use serde_json::json;
 
 use super::*;
+use crate::protocol::stream::TurnStatus::{Completed, Failed};
 
 #[derive(Clone, Debug)]
 enum Input {
@@ -11,6 +12,7 @@ enum Input {
     Crash,
     Approve(Option<Plan>),
     Cancel,
+    Abandon,
 }
 
 /// Steps depend only on lower indexes, so that there is no cycle, and are listed in any order.
@@ -41,21 +43,23 @@ fn inputs() -> impl Strategy<Value = Input> {
         2 => Just(Input::Crash),
         12 => prop::option::weighted(0.3, plans()).prop_map(Input::Approve),
         1 => Just(Input::Cancel),
+        1 => Just(Input::Abandon),
     ]
 }
 
-fn apply(run: &mut Run, input: Input) -> Vec<Effect> {
-    let outcome = match input {
-        Input::Cancel => return run.cancel(),
+fn apply(run: &mut State, input: Input) -> Vec<Effect> {
+    let result = match input {
+        Input::Abandon if !run.has_ended() => return run.abandon(),
+        Input::Cancel | Input::Abandon => return run.cancel(),
         Input::Approve(edit) if run.gate().is_some() => return run.approve(edit).unwrap(),
-        Input::Approve(_) => return run.end_turn(&"stale".into(), Outcome::Failed("late".into())),
-        Input::Reply(plan) => Outcome::Replied(format!("```json\n{}\n```", json!(plan))),
-        Input::Babble => Outcome::Replied("Hm.".into()),
-        Input::Fail => Outcome::Failed("broke".into()),
-        Input::Crash => Outcome::Cut("cut".into()),
+        Input::Approve(_) => return run.end_turn(&"stale".into(), TurnResult::of(Failed, "late")),
+        Input::Reply(plan) => TurnResult::of(Completed, &format!("```json\n{}\n```", json!(plan))),
+        Input::Babble => TurnResult::of(Completed, "Hm."),
+        Input::Fail => TurnResult::of(Failed, "broke"),
+        Input::Crash => TurnResult::cut(),
     };
     let turn = run.turn().cloned().unwrap_or_else(TurnId::mint);
-    run.end_turn(&turn, outcome)
+    run.end_turn(&turn, result)
 }
 
 proptest! {
@@ -67,13 +71,13 @@ proptest! {
         max_replans in 0u32..3,
         inputs in prop::collection::vec(inputs(), 0..40),
     ) {
-        let config = RunConfig {
+        let config = PlanRunConfig {
             require_plan_approval: plan_gate,
             require_step_approval: step_gate,
             replan_on_failure: replan,
             max_replans: Some(max_replans),
         };
-        let (mut run, _) = Run::begin("goal".into(), config, None).unwrap();
+        let (mut run, _) = State::begin("goal".into(), config, None).unwrap();
         // The description of each step that has completed under the present plan, by index.
         let mut finished = std::collections::BTreeMap::new();
         let mut running = None;
@@ -87,14 +91,14 @@ proptest! {
                 match effect {
                     Effect::Emit(Event::PlanReady { .. }) => {
                         finished.clear();
-                        prop_assert_eq!(run.status() == RunStatus::AwaitingPlanApproval, plan_gate);
+                        prop_assert_eq!(run.status() == PlanRunStatus::AwaitingPlanApproval, plan_gate);
                     }
                     Effect::Emit(Event::StepStart { index, description }) => {
                         let Phase::Executing { step, .. } = &run.phase else { panic!("no turn") };
                         prop_assert!(step.depends_on.iter().all(|need| finished.contains_key(need)));
                         prop_assert_ne!(finished.remove(&index), Some(description.clone()));
                         if step_gate && step.requires_approval {
-                            prop_assert_eq!(before.status(), RunStatus::AwaitingStepApproval);
+                            prop_assert_eq!(before.status(), PlanRunStatus::AwaitingStepApproval);
                         }
                         prop_assert_eq!(running.replace((index, description)), None);
                     }
@@ -109,7 +113,7 @@ proptest! {
                     Effect::Emit(_) => {}
                 }
             }
-            prop_assert_eq!(running.is_some(), run.status() == RunStatus::Executing);
+            prop_assert_eq!(running.is_some(), run.status() == PlanRunStatus::Executing);
             let allowed = if replan { max_replans } else { 0 };
             prop_assert!(run.replans <= allowed);
             run = serde_json::from_value(json!(run)).unwrap();

@@ -1,5 +1,7 @@
 //! The YAML block at the top of a `SKILL.md`.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -13,11 +15,11 @@ const MAX_BYTES: usize = 64 << 10;
 pub struct FrontMatter {
     pub description: Option<String>,
     pub version: Option<String>,
-    /// Empty means any.
+    /// The agents that the skill suits. Empty means any.
     pub compatible_agents: Vec<String>,
-    /// It names commands for the agent to run by itself.
+    /// The skill names commands for the agent to run by itself.
     pub has_hooks: bool,
-    /// It names tools that the agent may use without asking.
+    /// The skill names tools that the agent may use without asking.
     pub preapproves_tools: bool,
 }
 
@@ -108,17 +110,48 @@ fn read(yaml: &str) -> Option<Fields> {
 }
 
 /// Agents load skills whose front matter is not quite YAML, most often for a colon in the
-/// description. Gives what the valid entries say, and the text of the others.
+/// description. Gives what can be read of it, and the text of the entries that are not YAML.
 fn salvage(yaml: &str) -> (Fields, String) {
     let lines: Vec<_> = yaml.split_inclusive('\n').collect();
     let entries = lines.chunk_by(|_, next| next.starts_with([' ', '\t', '-', '#', '\r', '\n']));
-    let (valid, invalid): (String, String) = entries
-        .map(<[&str]>::concat)
-        .partition(|entry| read(entry).is_some());
-    match read(&valid) {
+    let (mut readable, mut invalid) = (BTreeMap::new(), String::new());
+    for entry in entries.map(<[&str]>::concat) {
+        let key = entry.split(':').next().unwrap_or_default().to_owned();
+        let spaced = entry.replace('\t', "  ");
+        let by_line = spaced.lines().map(|line| match is_yaml(line.trim_start()) {
+            true => format!("{line}\n"),
+            false => quoted(line),
+        });
+        let mut readings = vec![entry.clone(), spaced.clone()];
+        // A list of agents that is misread as text would suit no agent, and say nothing of why.
+        if !key.starts_with("compatible") {
+            readings.extend([by_line.collect(), quoted(&spaced)]);
+        }
+        let found = readings
+            .iter()
+            .position(|text| text.contains(':') && read(text).is_some());
+        if found.is_none_or(|at| at > 1) {
+            invalid += &entry;
+        }
+        // Of two entries with one key, the last counts.
+        let replaced = found.and_then(|at| readable.insert(key, readings.swap_remove(at)));
+        invalid.extend(replaced.filter(|entry| !entry.starts_with("compatible")));
+    }
+    match read(&readable.into_values().collect::<String>()) {
         Some(fields) => (fields, invalid),
         None => (Fields::default(), yaml.to_owned()),
     }
+}
+
+fn is_yaml(text: &str) -> bool {
+    serde_saphyr::from_str::<IgnoredAny>(text).is_ok()
+}
+
+/// The entry with all that follows its key as one string.
+fn quoted(entry: &str) -> String {
+    let (key, value) = entry.split_once(':').unwrap_or((entry, ""));
+    let words: Vec<_> = value.split_whitespace().collect();
+    format!("{key}: {}\n", serde_json::Value::from(words.join(" ")))
 }
 
 #[cfg(test)]
@@ -158,6 +191,32 @@ mod tests {
         assert_eq!(found.version.as_deref(), Some("2"));
         assert!(found.has_hooks);
         assert!(FrontMatter::parse(b"---\ncompatibleAgents: [codex\n---\n").is_err());
+    }
+
+    #[test]
+    fn entries_are_read_as_people_type_them() {
+        for prose in [
+            "Use when: asked",
+            "[draft] tea",
+            "[tea]",
+            "`tea` brews",
+            "\"Tea\" or not",
+            "@me: *now*",
+        ] {
+            let found = parse(&format!("---\ndescription: {prose}\n---\n"));
+            assert_eq!(found.description.as_deref(), Some(prose));
+        }
+        let found = parse(
+            "---\ndescription: Use:\tfor\n  this: too\nmetadata:\n\tby: me: you\n\tversion: 2\ncompatibleAgents:\n\t- codex\n---\n",
+        );
+        assert_eq!(found.description.as_deref(), Some("Use: for this: too"));
+        assert_eq!(found.version.as_deref(), Some("2"));
+        assert_eq!(found.compatible_agents, ["codex"]);
+        let twice = parse("---\nversion: 1\nhooks: {a: b}\nversion: 2\nhooks:\n---\n");
+        assert_eq!(
+            (twice.version.as_deref(), twice.has_hooks),
+            (Some("2"), true)
+        );
     }
 
     #[test]

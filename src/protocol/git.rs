@@ -34,6 +34,9 @@ pub struct CommitResponse {
     pub insertions: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deletions: Option<u64>,
+    /// Our extension: the rebase that this commit continued has stopped at these.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub conflict_files: Vec<String>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
@@ -83,6 +86,8 @@ pub struct DiffParams {
     pub context_lines: Option<u32>,
     #[serde(default)]
     pub stat_only: bool,
+    #[serde(default)]
+    pub include_untracked: bool,
     pub max_bytes: Option<NonZeroUsize>,
 }
 
@@ -95,11 +100,14 @@ pub struct Counts {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct DiffResponse {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub patch: Option<String>,
     #[serde(flatten)]
     pub counts: Counts,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub untracked_files: Vec<String>,
     pub truncated: bool,
 }
 

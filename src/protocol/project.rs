@@ -125,6 +125,9 @@ pub struct WorktreeRemoveResponse {
     pub removed: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub affected_sessions: Vec<SessionId>,
+    /// Our extension: the branch that was made for commits that no ref held.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rescued_branch: Option<String>,
 }
 
 #[derive(Deserialize)]

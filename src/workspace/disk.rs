@@ -62,3 +62,8 @@ pub fn modified_at(metadata: &Metadata) -> Option<Time> {
     let instant = jiff::Timestamp::try_from(metadata.modified().ok()?.into_std());
     instant.ok().map(Time::from)
 }
+
+/// What cannot be looked at is taken to be there.
+pub async fn exists(path: &Path) -> bool {
+    tokio::fs::try_exists(path).await.unwrap_or(true)
+}

@@ -19,7 +19,7 @@ use std::sync::{Arc, Weak};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 use tokio_util::sync::CancellationToken;
 
-pub use project::{ProjectRemoval, Workdir, WorktreeRemoval};
+pub use project::Workdir;
 pub use skill::name_of as skill_name;
 
 use crate::agent::Agents;

@@ -138,7 +138,7 @@ impl Workspace {
         rows.retain(|VariableRow { key, .. }| {
             (key.agent.is_empty() || key.agent == **agent)
             && (key.scope != Scope::Skill || rank(key).is_some())
-            // The policy may have been looser when it was set.
+            // The policy may have been looser when the variable was set.
             && policy.check_variable(&key.name).is_ok()
         });
         rows.sort_by_key(|row| (row.key.scope, rank(&row.key)));
@@ -229,7 +229,7 @@ fn mask(value: &str) -> String {
     MASK.chars().chain(value.chars().skip(hidden)).collect()
 }
 
-/// A value is bound to its key, so that one moved to another row does not open.
+/// Encrypts values. Each is bound to its key, so that one moved to another row does not open.
 struct Vault(LessSafeKey);
 
 impl Vault {

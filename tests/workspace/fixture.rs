@@ -11,6 +11,7 @@ use crate::support::prelude::*;
 
 pub const INVALID: &str = "errInvalidParams";
 pub const DENIED: &str = "errPolicyDenied";
+pub const HAS_CHANGES: &str = "errWorktreeHasChanges";
 pub const INTERNAL: &str = "errInternal";
 
 pub const SKILL: &str =
@@ -118,6 +119,21 @@ impl Repo {
         String::from_utf8(output.stdout).unwrap().trim_end().into()
     }
 
+    /// Runs git in `dir`, with arguments that hold no space.
+    pub fn git_in(&self, dir: &Path, args: &str) -> String {
+        let first = [
+            "-c",
+            "protocol.file.allow=always",
+            "-C",
+            dir.to_str().unwrap(),
+        ];
+        self.git(&first.into_iter().chain(args.split(' ')).collect::<Vec<_>>())
+    }
+
+    pub fn run(&self, args: &str) -> String {
+        self.git_in(&self.path, args)
+    }
+
     pub fn write(&self, path: &str, contents: impl AsRef<[u8]>) {
         put(&self.path.join(path), contents);
     }
@@ -139,6 +155,10 @@ pub fn with(mut params: Value, more: Value) -> Value {
     let more = more.as_object().unwrap().clone();
     params.as_object_mut().unwrap().extend(more);
     params
+}
+
+pub fn message() -> Value {
+    json!({"message": "m"})
 }
 
 pub fn inline(files: Value) -> Value {

@@ -78,7 +78,7 @@ async fn commit_explains_what_it_cannot_do() {
             json!({"author": {"name": "a> <b", "email": "c"}, "allowEmpty": true}),
         ),
         (DENIED, json!({"files": ["../x"]})),
-        (INTERNAL, json!({"files": ["missing"]})),
+        (INVALID, json!({"files": ["missing"]})),
     ] {
         repo.refused(code, COMMIT, with(json!({"message": "m"}), params))
             .await;
@@ -90,7 +90,7 @@ async fn commit_explains_what_it_cannot_do() {
         "echo the linter objects; exit 1",
     );
     assert!(
-        repo.refused(INTERNAL, COMMIT, empty)
+        repo.refused(INVALID, COMMIT, empty)
             .await
             .contains("the linter objects")
     );
@@ -131,9 +131,12 @@ async fn diff_compares_what_its_refs_say() {
         (json!({"ref2": "HEAD~1"}), [1, 0, 1]),
         (json!({"paths": ["a.txt"]}), [1, 1, 0]),
     ] {
+        let mut diff = repo
+            .call(DIFF, with(params, json!({"statOnly": true})))
+            .await;
+        diff.as_object_mut().unwrap().remove("untrackedFiles");
         assert_eq!(
-            repo.call(DIFF, with(params, json!({"statOnly": true})))
-                .await,
+            diff,
             json!({"filesChanged": files, "insertions": insertions, "deletions": deletions, "truncated": false})
         );
     }
@@ -147,11 +150,11 @@ async fn diff_compares_what_its_refs_say() {
         "{patch}"
     );
 
-    repo.refused(INTERNAL, DIFF, json!({"ref1": "missing"}))
+    repo.refused(INVALID, DIFF, json!({"ref1": "missing"}))
         .await;
-    repo.refused(INTERNAL, DIFF, json!({"ref1": "a.txt"})).await;
+    repo.refused(INVALID, DIFF, json!({"ref1": "a.txt"})).await;
     let outside = repo.rig.home.join(".gitconfig");
-    repo.refused(INTERNAL, DIFF, json!({"ref1": outside, "ref2": "a.txt"}))
+    repo.refused(INVALID, DIFF, json!({"ref1": outside, "ref2": "a.txt"}))
         .await;
     repo.refused(DENIED, DIFF, json!({"paths": [outside, "a.txt"]}))
         .await;
@@ -215,7 +218,7 @@ async fn log_is_newest_first_and_filtered() {
             subjects
         );
     }
-    repo.refused(INTERNAL, LOG, json!({"branch": "missing"}))
+    repo.refused(INVALID, LOG, json!({"branch": "missing"}))
         .await;
     repo.refused(INVALID, LOG, json!({"limit": 501})).await;
 }

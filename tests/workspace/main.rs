@@ -4,6 +4,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod conflicts;
 mod device;
 mod exec;
 mod files;
@@ -13,6 +14,7 @@ mod merging;
 mod policy;
 mod projects;
 mod pushing;
+mod repositories;
 mod skill_sources;
 mod skill_turns;
 mod skills;

@@ -95,7 +95,8 @@ async fn a_conflict_is_a_result_and_is_undone_unless_asked_to_stay() {
         *files,
         json!([{"path": "é b.txt", "index": "modified", "worktree": "modified"}])
     );
-    repo.refused(INTERNAL, MERGE, into_main("merge")).await;
+    repo.refused("errWorktreeHasChanges", MERGE, into_main("merge"))
+        .await;
     assert!(repo.read("é b.txt").contains("<<<<<<<"));
 
     repo.write("é b.txt", "main\n");
@@ -112,7 +113,7 @@ async fn a_merge_that_fails_changes_nothing() {
         json!({"sourceBranch": "missing"}),
         json!({"targetBranch": "a.txt"}),
     ] {
-        repo.refused(INTERNAL, MERGE, with(into_main("merge"), params))
+        repo.refused(INVALID, MERGE, with(into_main("merge"), params))
             .await;
         assert_eq!(
             repo.git(&["status", "--short", "--branch"]),
@@ -125,7 +126,7 @@ async fn a_merge_that_fails_changes_nothing() {
     );
     for strategy in ["merge", "squash"] {
         assert!(
-            repo.refused(INTERNAL, MERGE, into_main(strategy))
+            repo.refused(INVALID, MERGE, into_main(strategy))
                 .await
                 .contains("bad wording")
         );
@@ -136,7 +137,7 @@ async fn a_merge_that_fails_changes_nothing() {
     }
     repo.git(&["add", "a.txt"]);
     assert!(
-        repo.refused(INTERNAL, MERGE, into_main("squash"))
+        repo.refused("errWorktreeHasChanges", MERGE, into_main("squash"))
             .await
             .contains("staged")
     );

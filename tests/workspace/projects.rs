@@ -65,7 +65,7 @@ async fn a_project_without_git_never_uses_the_repository_around_it() {
     assert!(names(&repo.path.join("plain")).is_empty());
     for method in ["project.git.status", "project.git.diff", "project.git.log"] {
         let why = repo
-            .refused(INTERNAL, method, json!({"projectId": project["projectId"]}))
+            .refused(INVALID, method, json!({"projectId": project["projectId"]}))
             .await;
         assert!(why.contains("not a git repository"), "{why}");
     }

@@ -33,7 +33,7 @@ async fn push_counts_its_commits_and_sets_the_upstream() {
         json!({"branch": "main", "isClean": true, "upstream": "origin/main", "ahead": 1, "behind": 2, "files": []})
     );
     assert!(
-        repo.refused(INTERNAL, PUSH, json!({"branch": "main"}))
+        repo.refused(INVALID, PUSH, json!({"branch": "main"}))
             .await
             .contains("rejected")
     );
@@ -58,9 +58,9 @@ async fn push_takes_a_url_and_nothing_but_a_branch() {
         .await;
     assert_eq!(pushed["commitsPushed"], 1);
     for (code, params) in [
-        (INTERNAL, json!({"branch": ":main"})),
-        (INTERNAL, json!({"branch": "+main"})),
-        (INTERNAL, json!({"remote": "orign"})),
+        (INVALID, json!({"branch": ":main"})),
+        (INVALID, json!({"branch": "+main"})),
+        (INVALID, json!({"remote": "orign"})),
         (INVALID, json!({"remote": "--exec=true"})),
         (DENIED, json!({"remote": "ext::true"})),
     ] {

@@ -49,8 +49,8 @@ async fn a_refused_worktree_leaves_no_branch() {
         (DENIED, json!({"path": repo.path.join(".claude")})),
         (INVALID, json!({"baseBranch": "--detach"})),
         (INVALID, json!({"newBranch": "-f"})),
-        (INTERNAL, json!({"baseBranch": "missing"})),
-        (INTERNAL, json!({"path": repo.path})),
+        (INVALID, json!({"baseBranch": "missing"})),
+        (INVALID, json!({"path": repo.path})),
     ] {
         let params = with(json!({"baseBranch": "main", "newBranch": "w"}), params);
         repo.refused(code, CREATE, params).await;
@@ -168,7 +168,7 @@ async fn a_branch_in_use_or_unmerged_is_deleted_only_by_force() {
         ("errBranchInUse", "main"),
         ("errBranchInUse", "work"),
         ("errBranchNotMerged", "ahead"),
-        (INTERNAL, "missing"),
+        (INVALID, "missing"),
     ] {
         repo.refused(code, DELETE_BRANCH, json!({"branch": branch}))
             .await;

@@ -7,7 +7,7 @@ use crate::protocol::params::Nothing;
 use crate::protocol::project::GetParams;
 use crate::protocol::skill::{InlineFiles, InstallParams, Source};
 use crate::protocol::{Code, Result, SessionId};
-use crate::workspace::{ProjectRemoval, Workspace, WorktreeRemoval, device};
+use crate::workspace::{Workspace, device};
 
 fn workspace(call: &Call) -> &Workspace {
     &call.app.host.workspace
@@ -67,19 +67,15 @@ pub(super) fn register(table: &mut Table) {
         },
     );
     table.add("project.remove", External, async |call: Call, params| {
-        let removal =
-            ProjectRemoval::begin(workspace(&call), &call.tenant.caller(), params).await?;
-        terminate(&call, &removal.sessions).await?;
-        removal.finish(workspace(&call)).await
+        let (caller, end) = (call.tenant.caller(), |ids| terminate(&call, ids));
+        workspace(&call).remove_project(&caller, params, end).await
     });
     table.add(
         "project.worktree.remove",
         External,
         async |call: Call, params| {
-            let removal =
-                WorktreeRemoval::begin(workspace(&call), &call.tenant.caller(), params).await?;
-            terminate(&call, &removal.sessions).await?;
-            removal.finish(workspace(&call)).await
+            let (caller, end) = (call.tenant.caller(), |ids| terminate(&call, ids));
+            workspace(&call).remove_worktree(&caller, params, end).await
         },
     );
     table.add(
@@ -107,7 +103,7 @@ pub(super) fn register(table: &mut Table) {
 }
 
 /// All at once, since each may wait for its agent to stop.
-async fn terminate(call: &Call, sessions: &[SessionId]) -> Result<()> {
+async fn terminate(call: &Call, sessions: Vec<SessionId>) -> Result<()> {
     let ends = sessions.iter().map(|id| async move {
         match call.app.sessions.get(id).await?.terminate(false).await {
             Err(error) if error.code != Code::SessionTerminated => Err(error),

@@ -150,7 +150,7 @@ impl Listing {
         self.bounds.iter().any(|bound| real.starts_with(bound))
     }
 
-    /// The first by name, and whether there are more.
+    /// The first entries by name, and whether there are more.
     fn entries(&self, include_hidden: bool, limit: usize) -> io::Result<(Vec<Entry>, bool)> {
         let dir = Dir::open_ambient_dir(&self.real, cap_std::ambient_authority())?;
         let names = dir.entries()?.map(|entry| Ok(entry?.file_name()));

@@ -15,7 +15,7 @@ use crate::protocol::{Code, Error, Result};
 use crate::workspace::disk::{failure, kind_of, modified_at};
 
 pub struct Tree {
-    /// With its symlinks resolved.
+    /// The directory's path, with its symlinks resolved.
     root: PathBuf,
     dir: Dir,
 }
@@ -46,7 +46,7 @@ impl Tree {
         }
     }
 
-    /// The same, but a symlink at the very end is not followed.
+    /// As `resolve`, but a symlink at the very end is not followed.
     pub fn resolve_parent(&self, path: &str) -> Result<PathBuf> {
         let path = Path::new(path);
         match (path.parent(), path.file_name()) {
@@ -69,7 +69,7 @@ impl Tree {
     /// The start of a file, and its whole size.
     pub fn read(&self, path: &Path, max_bytes: usize) -> io::Result<(Vec<u8>, u64)> {
         check_regular(&self.dir.metadata(path)?)?;
-        // Should it have become a pipe meanwhile, opening it must not wait for a writer.
+        // Should the file have become a pipe meanwhile, opening it must not wait for a writer.
         let no_wait = OFlags::NONBLOCK.bits().cast_signed();
         let file = self
             .dir
@@ -101,7 +101,7 @@ impl Tree {
             if overwrite {
                 dir.rename(&draft, &dir, name)
             } else {
-                // Unlike a rename, it fails if the name is taken.
+                // A hard link, unlike a rename, fails if the name is taken.
                 dir.hard_link(&draft, &dir, name)
             }
         };

@@ -1,17 +1,22 @@
 //! Checking out and deleting branches.
 
-use super::{Git, check_ref};
+use super::arguments::check_ref;
+use super::command::{Git, unknown_ref};
 use crate::protocol::git::{DeleteBranchParams, DeleteBranchResponse};
-use crate::protocol::{Code, Result};
+use crate::protocol::{Code, Error, Result};
 use crate::workspace::{Caller, Workspace};
 
 impl Workspace {
-    /// In the project's main directory.
+    /// Checks out a branch, or any other commit, in the project's main directory.
     pub async fn checkout(&self, caller: &Caller, project: &str, branch: &str) -> Result<()> {
         let branch = check_ref("branch", branch)?;
-        let workdir = self.workdir(caller, project, None).await?;
-        let _lock = self.lock(&workdir.dir).await;
-        Git::new(self, &workdir.dir).checkout(branch).await
+        let git = self.git(caller, project, None).await?;
+        let _lock = self.lock(&git.top).await;
+        if branch == "HEAD" || git.branch().await?.as_deref() == Some(branch) {
+            return Ok(());
+        }
+        git.check_idle().await?;
+        git.switch(branch, true).await
     }
 
     pub async fn delete_branch(
@@ -20,45 +25,38 @@ impl Workspace {
         params: DeleteBranchParams,
     ) -> Result<DeleteBranchResponse> {
         let branch = check_ref("branch", &params.branch)?;
-        let workdir = self.workdir(caller, &params.project_id, None).await?;
-        let _lock = self.lock(&workdir.dir).await;
-        let git = Git::new(self, &workdir.dir);
+        let git = self.git(caller, &params.project_id, None).await?;
+        let _lock = self.lock(&git.top).await;
         let tip = git.tip_of(branch).await?;
-        let checkouts = git.checkouts_of(branch).await?;
-        let was_merged = match git.commit_at("HEAD").await? {
-            Some(head) => git
-                .query(&["merge-base", "--is-ancestor", &tip, &head])
-                .await?
-                .is_some(),
-            None => false,
-        };
+        let tip = tip.ok_or_else(|| unknown_ref("branch", branch))?;
+        let ancestry = ["merge-base", "--is-ancestor", &tip, "HEAD"];
+        let was_merged = git.query(&ancestry).await?.is_some();
         if !params.force {
-            if let Some(directory) = checkouts.first() {
-                let directory = directory.display();
-                return Err(
-                    Code::BranchInUse.because(format!("{branch} is checked out in {directory}"))
-                );
-            }
+            git.check_not_checked_out(branch, "switch away from it, or set force")
+                .await?;
             if !was_merged {
                 return Err(Code::BranchNotMerged.because(format!(
                     "{branch} is not merged into the current branch; force deletes it anyway"
                 )));
             }
         }
+        let checkouts = git.checkouts_of(branch).await?;
         for directory in &checkouts {
-            if tokio::fs::try_exists(directory).await.unwrap_or(true) {
-                Git::new(self, directory)
-                    .run(&["checkout", "--quiet", "--detach"])
-                    .await?;
-            } else {
-                git.run(&["worktree", "remove", "--", &directory.to_string_lossy()])
-                    .await?;
+            match git.open_worktree(directory).await {
+                // Unlike a checkout, this leaves the index and an unfinished merge as they are.
+                Some(there) => drop(
+                    there
+                        .run(&["update-ref", "--no-deref", "HEAD", &tip])
+                        .await?,
+                ),
+                None => git.unregister(directory).await?,
             }
         }
-        git.run(&["branch", "--delete", "--force", "--", branch])
-            .await?;
+        let delete = ["branch", "--delete", "--force", "--", branch];
+        let advice = "finish the rebase or bisection that uses the branch first";
+        git.refusable(&delete, Code::BranchInUse, advice).await?;
 
-        let worktrees = self.worktree_rows(&workdir.project_dir).await?.into_iter();
+        let worktrees = self.worktree_rows(&git.dir).await?.into_iter();
         let affected = worktrees.filter(|row| checkouts.contains(&row.path));
         Ok(DeleteBranchResponse {
             branch: branch.into(),
@@ -70,16 +68,42 @@ impl Workspace {
 }
 
 impl Git<'_> {
-    /// Without the `--`, a file's name would discard that file's changes.
-    pub(super) async fn checkout(&self, branch: &str) -> Result<()> {
-        self.run(&["checkout", "--quiet", branch, "--"])
-            .await
-            .map(drop)
+    /// Refuses while a merge or its like is unfinished.
+    pub async fn check_idle(&self) -> Result<()> {
+        let what = match self.unfinished().await? {
+            Some(command) => format!("a git {command} is unfinished"),
+            None if self.conflicts().await?.is_empty() => return Ok(()),
+            None => "files have conflicts".into(),
+        };
+        Err(Code::WorktreeHasChanges.because(format!(
+            "{what} in {}: resolve and commit, or abort it there",
+            self.dir.display()
+        )))
     }
 
-    /// The commit of a local branch. Anything else is an error.
-    pub(super) async fn tip_of(&self, branch: &str) -> Result<String> {
-        let name = format!("refs/heads/{branch}");
-        self.run(&["show-ref", "--verify", "--hash", &name]).await
+    pub(super) async fn switch(&self, name: &str, may_detach: bool) -> Result<()> {
+        if self.branch().await?.as_deref() == Some(name) {
+            return Ok(());
+        }
+        let mut args = vec!["switch", "--quiet", "--no-overwrite-ignore", "--guess"];
+        if self.tip_of(name).await?.is_some() {
+            self.check_not_checked_out(name, "work there, or remove that worktree")
+                .await?;
+        } else if self.commit_at(name).await?.is_some() {
+            if !may_detach {
+                return Err(Error::invalid(format!(
+                    "{name} is not a local branch, so no branch would hold the result"
+                )));
+            }
+            args.push("--detach");
+        } else if self.remote_branch(name).await?.is_none() {
+            return Err(unknown_ref("branch", name));
+        }
+        self.rescue(&self.top).await?;
+        args.push(name);
+        let advice = "git or a hook refused to check out the branch";
+        self.refusable(&args, Code::WorktreeHasChanges, advice)
+            .await
+            .map(drop)
     }
 }

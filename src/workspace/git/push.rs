@@ -1,8 +1,9 @@
 //! `project.git.push`
 
-use super::{Git, check_ref, check_remote};
+use super::arguments::{check_ref, check_remote};
+use super::command::{Git, explain, text, unknown_ref};
 use crate::protocol::git::{PushParams, PushResponse};
-use crate::protocol::{Error, Result};
+use crate::protocol::{Code, Error, Result};
 use crate::workspace::{Caller, Workspace};
 
 impl Workspace {
@@ -11,10 +12,8 @@ impl Workspace {
         let remote = params.remote.filter(|remote| !remote.is_empty());
         let remote = remote.unwrap_or_else(|| "origin".into());
         check_remote(&caller.policy(), &remote)?;
-        let workdir = self
-            .workdir(caller, &params.project_id, params.worktree_id.as_ref())
-            .await?;
-        let git = Git::new(self, &workdir.dir);
+        let worktree = params.worktree_id.as_ref();
+        let git = self.git(caller, &params.project_id, worktree).await?;
         let branch = match asked {
             "HEAD" => git
                 .branch()
@@ -23,22 +22,37 @@ impl Workspace {
             name => name.to_owned(),
         };
         let tip = git.tip_of(&branch).await?;
+        let tip = tip.ok_or_else(|| unknown_ref("branch", &branch))?;
 
         let unknown_there = git
             .count(&[&tip, "--not", &format!("--remotes={remote}")])
             .await?;
-        // Spelled out, so that `:main` or `+main` cannot pass for a branch.
+        // The refspec is spelled out, so that `:main` or `+main` cannot pass for a branch.
         let refspec = format!("refs/heads/{branch}:refs/heads/{branch}");
-        let mut args = vec!["push", "--porcelain"];
+        let mut args = vec!["push", "--porcelain", "--no-follow-tags"];
         args.extend(params.force.then_some("--force"));
-        args.extend(
-            params
-                .set_upstream
-                .unwrap_or(true)
-                .then_some("--set-upstream"),
-        );
+        let set_upstream = params.set_upstream.unwrap_or(true);
+        args.extend(set_upstream.then_some("--set-upstream"));
         args.extend(["--", &remote, &refspec]);
-        let report = git.run(&args).await?;
+        let output = git.attempt(&args, None).await?;
+        if !output.succeeded() {
+            let is_name = !remote.contains(['/', ':']);
+            let (code, advice) = if output.status.and_then(|status| status.code()) == Some(1) {
+                (
+                    Code::InvalidParams,
+                    "the remote or a hook rejected the push",
+                )
+            } else if is_name && git.query(&["remote", "get-url", &remote]).await?.is_none() {
+                (
+                    Code::InvalidParams,
+                    "there is no such remote: add it, or give a URL",
+                )
+            } else {
+                (Code::Internal, "the remote cannot be reached")
+            };
+            return Err(explain(code, advice, &output));
+        }
+        let report = text(&output);
 
         // Each line is a flag, the refspec, and a summary such as `OLD..NEW`.
         let line = report

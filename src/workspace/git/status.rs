@@ -2,17 +2,16 @@
 
 use std::collections::HashMap;
 
-use super::Git;
+use super::command::Git;
 use crate::protocol::git::{FileState, FileStatus, StatusParams, StatusResponse};
 use crate::protocol::{Result, fit};
 use crate::workspace::{Caller, Workspace};
 
 impl Workspace {
     pub async fn status(&self, caller: &Caller, params: StatusParams) -> Result<StatusResponse> {
-        let workdir = self
-            .workdir(caller, &params.project_id, params.worktree_id.as_ref())
-            .await?;
-        let mut status = Git::new(self, &workdir.dir).status().await?;
+        let worktree = params.worktree_id.as_ref();
+        let git = self.git(caller, &params.project_id, worktree).await?;
+        let mut status = git.status().await?;
         status.truncated = fit::keep_fitting(&mut status.files, caller.payload_bytes);
         Ok(status)
     }
@@ -20,18 +19,14 @@ impl Workspace {
 
 impl Git<'_> {
     pub async fn status(&self) -> Result<StatusResponse> {
-        let args = [
-            "status",
-            "--porcelain=v2",
-            "--branch",
-            "-z",
-            "--untracked-files=normal",
-        ];
-        Ok(parse(&self.run(&args).await?))
+        let args = "status --porcelain=v2 --branch -z --untracked-files=normal --ignore-submodules=none --find-renames --ahead-behind -- .";
+        let output = self.run(&args.split(' ').collect::<Vec<_>>()).await?;
+        Ok(parse(&output, &self.prefix().join("").to_string_lossy()))
     }
 }
 
-fn parse(output: &str) -> StatusResponse {
+/// git gives paths from the top of the repository; `prefix` is the project's part of them.
+fn parse(output: &str, prefix: &str) -> StatusResponse {
     let mut status = StatusResponse::default();
     let mut positions = HashMap::new();
     let mut records = output.split_terminator('\0');
@@ -62,7 +57,7 @@ fn parse(output: &str) -> StatusResponse {
         match status.files.get_mut(at) {
             Some(earlier) => earlier.worktree = worktree,
             None => status.files.push(FileStatus {
-                path: path.into(),
+                path: path.strip_prefix(prefix).unwrap_or(path).into(),
                 index,
                 worktree,
             }),

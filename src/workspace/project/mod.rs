@@ -6,8 +6,6 @@ mod worktree;
 
 use std::path::{Path, PathBuf};
 
-pub use removal::{ProjectRemoval, WorktreeRemoval};
-
 use crate::config::policy::{self, Policy};
 use crate::protocol::{Code, Error, ProjectId, Result, WorktreeId, fit};
 use crate::store::{ProjectRow, WorktreeRow};
@@ -84,9 +82,7 @@ impl Workspace {
             ));
         }
         let row = self.store.read(move |db| db.project(&key)).await?;
-        let row =
-            blocking(move || Ok(row.filter(|row| policy.check_project_path(&row.path).is_ok())))
-                .await?;
+        let row = visible(caller, row.into_iter().collect()).await?.pop();
         let row = row.ok_or_else(|| not_found(project))?;
         Ok((row.path.clone(), Some(row)))
     }
@@ -115,7 +111,27 @@ impl Workspace {
     }
 }
 
-/// The same for a project that this tenant may not see as for one that does not exist.
+/// The projects among `rows` that lie under the caller's roots.
+async fn visible(caller: &Caller, mut rows: Vec<ProjectRow>) -> Result<Vec<ProjectRow>> {
+    let policy = caller.policy();
+    blocking(move || {
+        rows.retain(|row| policy.check_project_path(&row.path).is_ok());
+        Ok(rows)
+    })
+    .await
+}
+
+/// Resolves the path of a new project or worktree, whose whole contents the caller will choose.
+async fn admit_new(caller: &Caller, wanted: PathBuf) -> Result<PathBuf> {
+    let policy = caller.policy();
+    blocking(move || {
+        let path = admit(&policy, &wanted)?;
+        policy.check_write_below(&path).map(|()| path)
+    })
+    .await
+}
+
+/// The error does not tell a project that the caller may not see from one that does not exist.
 fn not_found(project: &str) -> Error {
     Code::ProjectNotFound.because(format!(
         "there is no project {} under this server's `allowed_project_roots`",

@@ -4,17 +4,17 @@ use std::path::Path;
 
 use futures_util::{StreamExt, stream};
 
-use super::admit;
+use super::{admit_new, visible};
 use crate::protocol::params::check_id;
 use crate::protocol::project::{CreateParams, ListResponse, Project, ProjectResponse};
 use crate::protocol::{Code, Error, ProjectId, Result, Time, fit};
 use crate::store::{ProjectRow, Receipt};
-use crate::workspace::disk::{blocking, delete_tree, failure};
+use crate::workspace::disk::{delete_tree, exists, failure};
 use crate::workspace::git::{Git, check_remote};
 use crate::workspace::{Caller, Workspace};
 
 /// How many repositories a list asks for their branch at once.
-const CONCURRENT_LOOKS: usize = 8;
+const CONCURRENT_DESCRIPTIONS: usize = 8;
 
 impl Workspace {
     pub async fn create_project(
@@ -32,17 +32,11 @@ impl Workspace {
         }
         let remote = params.remote.filter(|remote| !remote.is_empty());
         if let Some(remote) = &remote {
-            check_remote(&caller.policy(), remote)?;
+            check_remote(&caller.policy, remote)?;
         }
         let given = params.path.filter(|path| path != Path::new(""));
-        let policy = caller.policy();
-        let wanted = given.unwrap_or_else(|| policy.workspace_root.join(&name));
-        let path = blocking(move || {
-            let path = admit(&policy, &wanted)?;
-            policy.check_write_below(&path)?;
-            Ok(path)
-        })
-        .await?;
+        let wanted = given.unwrap_or_else(|| caller.policy.workspace_root.join(&name));
+        let path = admit_new(caller, wanted).await?;
 
         // Names are not paths, so they cannot meet a directory's lock.
         let _name = self.lock(&Path::new("name").join(hex::encode(&name))).await;
@@ -55,13 +49,14 @@ impl Workspace {
             created_at: Time::now(),
         };
         self.check_new(caller, &row).await?;
-        let directory = row.path.clone();
-        let (was_there, is_repository) = blocking(move || make_directory(&directory)).await?;
+        let was_there = exists(&row.path).await;
+        let made = tokio::fs::create_dir_all(&row.path).await;
+        made.map_err(|error| failure(row.path.display(), &error))?;
         let registered = async {
-            if row.git && !is_repository {
-                Git::new(self, &row.path).init(remote.as_deref()).await?;
+            if row.git {
+                Git::init(self, &row.path, remote.as_deref()).await?;
             }
-            let project = self.describe_project(row.clone()).await;
+            let project = self.describe_project(caller, row.clone()).await;
             let (row, response) = (row.clone(), ProjectResponse { project });
             self.store
                 .write(move |tx| {
@@ -79,16 +74,15 @@ impl Workspace {
     }
 
     pub async fn project(&self, caller: &Caller, project: &str) -> Result<ProjectResponse> {
-        let project = self
-            .describe_project(self.find_registered(caller, project).await?)
-            .await;
+        let row = self.find_registered(caller, project).await?;
+        let project = self.describe_project(caller, row).await;
         Ok(ProjectResponse { project })
     }
 
     pub async fn projects(&self, caller: &Caller) -> Result<ListResponse> {
         let rows = visible(caller, self.store.read(|db| db.projects()).await?).await?;
-        let described = stream::iter(rows).map(|row| self.describe_project(row));
-        let mut projects = described.buffered(CONCURRENT_LOOKS).collect().await;
+        let described = stream::iter(rows).map(|row| self.describe_project(caller, row));
+        let mut projects = described.buffered(CONCURRENT_DESCRIPTIONS).collect().await;
         let truncated = fit::keep_fitting(&mut projects, caller.payload_bytes);
         Ok(ListResponse {
             projects,
@@ -116,12 +110,10 @@ impl Workspace {
     }
 
     /// A repository that git cannot read is described as a plain directory.
-    async fn describe_project(&self, row: ProjectRow) -> Project {
-        let git = Git::new(self, &row.path);
-        let dot_git = row.path.join(".git");
-        let (branch, remote) = match tokio::fs::try_exists(dot_git).await {
-            Ok(true) => tokio::join!(git.branch(), git.remote_url()),
-            _ => (Ok(None), Ok(None)),
+    async fn describe_project(&self, caller: &Caller, row: ProjectRow) -> Project {
+        let (branch, remote) = match self.git_in(caller, &row.path).await {
+            Ok(git) => tokio::join!(git.branch(), git.remote_url()),
+            Err(_) => (Ok(None), Ok(None)),
         };
         Project {
             project_id: row.id,
@@ -133,20 +125,4 @@ impl Workspace {
             created_at: row.created_at,
         }
     }
-}
-
-/// Says whether it was there before, and whether it holds a repository.
-fn make_directory(path: &Path) -> Result<(bool, bool)> {
-    let was_there = path.exists();
-    std::fs::create_dir_all(path).map_err(|error| failure(path.display(), &error))?;
-    Ok((was_there, path.join(".git").symlink_metadata().is_ok()))
-}
-
-async fn visible(caller: &Caller, mut rows: Vec<ProjectRow>) -> Result<Vec<ProjectRow>> {
-    let policy = caller.policy();
-    blocking(move || {
-        rows.retain(|row| policy.check_project_path(&row.path).is_ok());
-        Ok(rows)
-    })
-    .await
 }

@@ -1,9 +1,7 @@
-//! Removing a project or a worktree, in two steps: the first checks everything and names the
-//! sessions in the way, the caller terminates those, and the second removes.
+//! Removing a project or a worktree. Everything is checked first; then `terminate`, which the
+//! caller supplies, ends the sessions that are in the way; and only then is anything removed.
 
 use std::path::{Path, PathBuf};
-
-use tokio::sync::OwnedMutexGuard;
 
 use crate::config::policy::Permission;
 use crate::protocol::project::{
@@ -12,151 +10,200 @@ use crate::protocol::project::{
 use crate::protocol::{Code, Error, Result, SessionId, WorktreeId};
 use crate::store::{Db, Occupant, ProjectRow, WorktreeRow};
 use crate::workspace::disk::{blocking, delete_tree, failure};
+use crate::workspace::git::Git;
 use crate::workspace::{Caller, Workspace};
 
-pub struct ProjectRemoval {
-    /// To be terminated before `finish`.
-    pub sessions: Vec<SessionId>,
-    project: ProjectRow,
-    /// The directories to delete.
-    doomed: Vec<PathBuf>,
-    _lock: OwnedMutexGuard<()>,
-}
-
-impl ProjectRemoval {
-    pub async fn begin(
-        workspace: &Workspace,
+impl Workspace {
+    pub async fn remove_project<Done: Future<Output = Result<()>>>(
+        &self,
         caller: &Caller,
         params: RemoveParams,
-    ) -> Result<Self> {
+        terminate: impl FnOnce(Vec<SessionId>) -> Done,
+    ) -> Result<RemoveResponse> {
         if params.delete_files {
-            let policy = caller.policy();
-            policy.require(Permission::DeleteFiles, "deleting a project's files")?;
+            let what = "deleting a project's files";
+            caller.policy.require(Permission::DeleteFiles, what)?;
         }
-        let project = workspace
-            .find_registered(caller, &params.project_id)
-            .await?;
-        let lock = workspace.lock(&project.path).await;
-        let mut doomed = Vec::new();
+        let ProjectRow { id, path, .. } = self.find_registered(caller, &params.project_id).await?;
+        let _lock = self.lock(&path).await;
+        let (worktrees, mut deleted) = (self.worktree_rows(&path).await?, Vec::new());
         if params.delete_files {
-            // Without the repository, its worktrees are of no use.
-            let worktrees = workspace.worktree_rows(&project.path).await?;
-            doomed.extend(worktrees.into_iter().map(|row| row.path));
-            doomed.push(project.path.clone());
-            workspace
-                .check_deletable(caller, &project.path, doomed.clone())
-                .await?;
+            deleted.extend(worktrees.iter().map(|row| row.path.clone()));
+            deleted.push(path.clone());
+            self.check_deletable(caller, &path, deleted.clone()).await?;
         }
-        let (directory, below) = (project.path.clone(), doomed.clone());
-        let occupants = workspace
-            .store
-            .read(move |db| occupants(db, &directory, &below));
-        let refusal = match params.when_active_sessions {
-            WhenActive::Reject => Some("terminate them, or set whenActiveSessions to cascade"),
-            WhenActive::Cascade => None,
+        let in_the_way = || {
+            let (path, deleted) = (path.clone(), deleted.clone());
+            self.store.read(move |db| occupants(db, &path, &deleted))
         };
+        let refusal = (params.when_active_sessions == WhenActive::Reject)
+            .then_some("terminate them, or set whenActiveSessions to cascade");
         let code = Code::ProjectHasActiveSessions;
-        Ok(Self {
-            sessions: evictable(caller, occupants.await?, code, refusal)?,
-            project,
-            doomed,
-            _lock: lock,
-        })
-    }
-
-    /// The files go before the record, so that a removal that is cut short can be repeated.
-    pub async fn finish(self, workspace: &Workspace) -> Result<RemoveResponse> {
-        let (directory, doomed) = (self.project.path.clone(), self.doomed.clone());
-        let latecomers = workspace
-            .store
-            .read(move |db| occupants(db, &directory, &doomed));
-        if !latecomers.await?.is_empty() {
-            return Err(Code::ProjectHasActiveSessions.because("a session began meanwhile"));
+        let sessions = evictable(caller, in_the_way().await?, code, refusal)?;
+        terminate(sessions.clone()).await?;
+        if !in_the_way().await?.is_empty() {
+            return Err(code.because("a session began meanwhile"));
         }
-        let (doomed, files_deleted) = (self.doomed.clone(), !self.doomed.is_empty());
-        blocking(move || {
-            doomed.iter().try_for_each(|path| {
-                delete_tree(path).map_err(|error| failure(path.display(), &error))
-            })
-        })
-        .await?;
-        workspace
-            .store
-            .write(move |tx| {
-                for path in &self.doomed {
-                    tx.release_skill_folders(path)?;
-                }
-                tx.remove_project(&self.project.path)
-            })
-            .await?;
+
+        // The files go before the record, so that a removal that is cut short can be repeated.
+        if params.delete_files {
+            for worktree in &worktrees {
+                self.discard_worktree(worktree, true).await?;
+            }
+            delete(path.clone()).await?;
+        }
+        let forget = self.store.write(move |tx| {
+            for directory in &deleted {
+                tx.release_skill_folders(directory)?;
+            }
+            tx.remove_project(&path)
+        });
+        forget.await?;
         Ok(RemoveResponse {
-            project_id: self.project.id,
+            project_id: id,
             removed: true,
-            files_deleted,
-            terminated_sessions: self.sessions,
+            files_deleted: params.delete_files,
+            terminated_sessions: sessions,
         })
     }
-}
 
-pub struct WorktreeRemoval {
-    /// To be terminated before `finish`.
-    pub sessions: Vec<SessionId>,
-    worktree: WorktreeRow,
-    force: bool,
-    _lock: OwnedMutexGuard<()>,
-}
-
-impl WorktreeRemoval {
-    pub async fn begin(
-        workspace: &Workspace,
+    pub async fn remove_worktree<Done: Future<Output = Result<()>>>(
+        &self,
         caller: &Caller,
         params: WorktreeRemoveParams,
-    ) -> Result<Self> {
-        let force = params.force;
+        terminate: impl FnOnce(Vec<SessionId>) -> Done,
+    ) -> Result<WorktreeRemoveResponse> {
+        let (id, force) = (params.worktree_id, params.force);
         if force {
-            let policy = caller.policy();
-            policy.require(Permission::DeleteFiles, "removing a worktree by force")?;
+            let what = "removing a worktree by force";
+            caller.policy.require(Permission::DeleteFiles, what)?;
         }
-        let (project_dir, _) = workspace.find_project(caller, &params.project_id).await?;
-        let lock = workspace.lock(&project_dir).await;
-        let worktree = workspace
-            .find_worktree(&project_dir, &params.worktree_id)
-            .await?;
-        let path = worktree.path.clone();
-        let occupants = workspace.store.read(move |db| db.occupants(&path)).await?;
+        let (project_dir, _) = self.find_project(caller, &params.project_id).await?;
+        let _lock = self.lock(&project_dir).await;
+        let worktree = self.find_worktree(&project_dir, &id).await?;
+        let (path, deleted) = (worktree.path.clone(), vec![worktree.path.clone()]);
+        let occupants = self.store.read(move |db| db.occupants(&path)).await?;
         let refusal = (!force).then_some("terminate them, or set force");
         let sessions = evictable(caller, occupants, Code::WorktreeInUse, refusal)?;
-        if !force && workspace.has_changes(&worktree).await? {
-            return Err(Code::WorktreeHasChanges.because(
-                "the worktree has modified or untracked files: commit them, or set force",
-            ));
-        }
-        workspace
-            .check_deletable(caller, &project_dir, vec![worktree.path.clone()])
-            .await?;
-        Ok(Self {
-            sessions,
-            worktree,
-            force,
-            _lock: lock,
+        self.check_disposable(&worktree, force).await?;
+        self.check_deletable(caller, &project_dir, deleted).await?;
+        terminate(sessions.clone()).await?;
+        Ok(WorktreeRemoveResponse {
+            rescued_branch: self.discard_worktree(&worktree, force).await?,
+            worktree_id: id,
+            removed: true,
+            affected_sessions: sessions,
         })
     }
 
-    pub async fn finish(self, workspace: &Workspace) -> Result<WorktreeRemoveResponse> {
-        workspace.discard(&self.worktree, self.force).await?;
-        Ok(WorktreeRemoveResponse {
-            worktree_id: self.worktree.id,
-            removed: true,
-            affected_sessions: self.sessions,
-        })
+    /// Removes a worktree that has no changes and no session left. The error says why it stays.
+    pub async fn clean_worktree(&self, caller: &Caller, id: &WorktreeId) -> Result<()> {
+        let key = id.clone();
+        let Some(row) = self.store.read(move |db| db.worktree(&key)).await? else {
+            return Ok(());
+        };
+        let params = WorktreeRemoveParams {
+            project_id: row.project_dir.display().to_string(),
+            worktree_id: row.id,
+            force: false,
+        };
+        let removed = self.remove_worktree(caller, params, |_| async { Ok(()) });
+        match removed.await {
+            Err(error) if error.code != Code::WorktreeNotFound => Err(error),
+            _ => Ok(()),
+        }
     }
+
+    /// Refuses a worktree that its owner has locked and, without `force`, one whose removal would lose work.
+    async fn check_disposable(&self, worktree: &WorktreeRow, force: bool) -> Result<()> {
+        let Ok(git) = Git::open(self, &worktree.project_dir).await else {
+            return Ok(());
+        };
+        git.check_unlocked(&worktree.path).await?;
+        let Some(inside) = git.open_worktree(&worktree.path).await.filter(|_| !force) else {
+            return Ok(());
+        };
+        inside.check_idle().await?;
+        let why = if !inside.status().await?.is_clean {
+            "the worktree has modified or untracked files: commit them".into()
+        } else if let Some(path) = inside.unpushed_submodules().await?.first() {
+            let path = path.display();
+            format!("the submodule {path} has commits that only this worktree holds: push them")
+        } else {
+            return Ok(());
+        };
+        Err(Code::WorktreeHasChanges.because(format!("{why}, or set force")))
+    }
+
+    /// Removes the directory and the record, and gives the branch that rescues a detached head.
+    /// What the owner has put in the worktree's place stays: files unless `force`, a repository always.
+    pub(super) async fn discard_worktree(
+        &self,
+        worktree: &WorktreeRow,
+        force: bool,
+    ) -> Result<Option<String>> {
+        let (path, id) = (&worktree.path, worktree.id.clone());
+        let (mut rescued, mut deletes) = (None, false);
+        let git = Git::open(self, &worktree.project_dir).await.ok();
+        if let Some(git) = &git {
+            rescued = git.rescue(path).await?;
+            if let Some(inside) = git.open_worktree(path).await {
+                inside.rescue_submodules(&id).await?;
+                deletes = true;
+            }
+        }
+        if deletes || (force && Git::open_top(self, path).await.is_none()) {
+            delete(path.clone()).await?;
+        } else {
+            let _only_if_empty = tokio::fs::remove_dir(path).await;
+        }
+        let is_linked = tokio::fs::metadata(path.join(".git"))
+            .await
+            .is_ok_and(|link| link.is_file());
+        if let Some(git) = git.filter(|_| !is_linked) {
+            git.unregister(path).await?;
+        }
+        self.store.write(move |tx| tx.remove_worktree(&id)).await?;
+        Ok(rescued)
+    }
+
+    /// Refuses if a directory lies outside the roots, or holds something that is not `project_dir`'s.
+    async fn check_deletable(
+        &self,
+        caller: &Caller,
+        project_dir: &Path,
+        deleted: Vec<PathBuf>,
+    ) -> Result<()> {
+        let mut others = self.store.read(|db| db.projects()).await?;
+        others.retain(|other| other.path != project_dir);
+        let policy = caller.policy();
+        blocking(move || {
+            for path in deleted {
+                policy.check_deletable(&policy.check_project_path(&path)?)?;
+                if let Some(other) = others.iter().find(|other| other.path.starts_with(&path)) {
+                    return Err(Error::invalid(format!(
+                        "{} holds the project {}: remove that first",
+                        path.display(),
+                        other.name
+                    )));
+                }
+            }
+            Ok(())
+        })
+        .await
+    }
+}
+
+async fn delete(directory: PathBuf) -> Result<()> {
+    blocking(move || delete_tree(&directory).map_err(|error| failure(directory.display(), &error)))
+        .await
 }
 
 /// The project's own sessions, and any other that would lose its directory.
-fn occupants(db: &Db, project_dir: &Path, doomed: &[PathBuf]) -> Result<Vec<Occupant>> {
+fn occupants(db: &Db, project_dir: &Path, deleted: &[PathBuf]) -> Result<Vec<Occupant>> {
     let mut found = db.occupants(project_dir)?;
     found.retain(|session| session.project_dir == project_dir);
-    for directory in doomed {
+    for directory in deleted {
         let mut below = db.occupants(directory)?;
         below.retain(|session| session.project_dir != project_dir);
         found.extend(below);
@@ -185,51 +232,5 @@ fn evictable(
             first.id
         ))),
         _ => Ok(occupants.into_iter().map(|session| session.id).collect()),
-    }
-}
-
-impl Workspace {
-    /// Removes a worktree that has no changes and no session left. The error says why it stays.
-    pub async fn clean_worktree(&self, caller: &Caller, id: &WorktreeId) -> Result<()> {
-        let key = id.clone();
-        let Some(row) = self.store.read(move |db| db.worktree(&key)).await? else {
-            return Ok(());
-        };
-        let params = WorktreeRemoveParams {
-            project_id: row.project_dir.display().to_string(),
-            worktree_id: row.id,
-            force: false,
-        };
-        match WorktreeRemoval::begin(self, caller, params).await {
-            Ok(removal) => removal.finish(self).await.map(drop),
-            Err(error) if error.code == Code::WorktreeNotFound => Ok(()),
-            Err(error) => Err(error),
-        }
-    }
-
-    /// Refuses if a directory lies outside the roots, or holds something that is not `project_dir`'s.
-    async fn check_deletable(
-        &self,
-        caller: &Caller,
-        project_dir: &Path,
-        doomed: Vec<PathBuf>,
-    ) -> Result<()> {
-        let mut others = self.store.read(|db| db.projects()).await?;
-        others.retain(|other| other.path != project_dir);
-        let policy = caller.policy();
-        blocking(move || {
-            for path in doomed {
-                policy.check_deletable(&policy.check_project_path(&path)?)?;
-                if let Some(other) = others.iter().find(|other| other.path.starts_with(&path)) {
-                    return Err(Error::invalid(format!(
-                        "{} holds the project {}: remove that first",
-                        path.display(),
-                        other.name
-                    )));
-                }
-            }
-            Ok(())
-        })
-        .await
     }
 }

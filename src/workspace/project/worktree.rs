@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use super::admit;
+use super::admit_new;
 use crate::protocol::project::{
     Worktree, WorktreeCreateParams, WorktreeListResponse, WorktreeResponse,
 };
 use crate::protocol::{Error, Result, Time, WorktreeId, fit};
 use crate::store::WorktreeRow;
-use crate::workspace::disk::blocking;
-use crate::workspace::git::{Git, check_ref};
+use crate::workspace::disk::exists;
+use crate::workspace::git::{Git, check_ref, optional_ref};
 use crate::workspace::{Caller, Workdir, Workspace};
 
 impl Workspace {
@@ -19,14 +19,20 @@ impl Workspace {
         params: WorktreeCreateParams,
     ) -> Result<WorktreeResponse> {
         let base = check_ref("baseBranch", &params.base_branch)?;
-        let new = params.new_branch.as_deref().filter(|name| !name.is_empty());
-        new.map(|name| check_ref("newBranch", name)).transpose()?;
+        let new = optional_ref("newBranch", params.new_branch.as_deref())?;
         let workdir = self.workdir(caller, &params.project_id, None).await?;
+        let (git, branch) = (
+            self.git_in(caller, &workdir.dir).await?,
+            new.unwrap_or(base),
+        );
         let _lock = self.lock(&workdir.project_dir).await;
-        let path = params.path.filter(|path| path != Path::new(""));
-        let worktree = self
-            .make_worktree(caller, &workdir, base, new, path)
-            .await?;
+        let path = match params.path.filter(|path| path != Path::new("")) {
+            Some(path) => admit_new(caller, path).await?,
+            None => self.default_path(caller, &git, branch).await?,
+        };
+        self.make_room(&git, &path, branch).await?;
+        git.add_worktree(&path, base, new).await?;
+        let worktree = self.record_worktree(&workdir, path, branch).await?;
         Ok(WorktreeResponse { worktree })
     }
 
@@ -41,30 +47,25 @@ impl Workspace {
     ) -> Result<Worktree> {
         let base = check_ref("branch", base.unwrap_or("HEAD"))?;
         let workdir = self.workdir(caller, project, None).await?;
+        let git = self.git_in(caller, &workdir.dir).await?;
         let _lock = self.lock(&workdir.project_dir).await;
-        if let Some(row) = self.row_on(&workdir.project_dir, branch).await? {
-            if exists(&row).await {
-                return Ok(describe(workdir.project(), row));
-            }
-            self.discard(&row, false).await?;
-        }
-        let git = Git::new(self, &workdir.dir);
-        if git
-            .commit_at(&format!("refs/heads/{branch}"))
-            .await?
-            .is_none()
+        if let Some(found) = self.worktree_on_branch(caller, project, branch).await?
+            && exists(&found.path).await
         {
-            return self
-                .make_worktree(caller, &workdir, base, Some(branch), None)
-                .await;
+            return Ok(found);
         }
+        let path = self.default_path(caller, &git, branch).await?;
         // A crash can leave a worktree that git has made and we have not recorded.
-        let path = self.worktree_path(caller, &workdir, branch, None).await?;
-        if git.checkouts_of(branch).await?.contains(&path) {
-            return self.record_worktree(&workdir, path, branch).await;
+        if git.open_worktree(&path).await.is_none()
+            || !git.checkouts_of(branch).await?.contains(&path)
+        {
+            self.make_room(&git, &path, branch).await?;
+            match git.tip_of(branch).await? {
+                Some(_) => git.add_worktree(&path, branch, None).await?,
+                None => git.add_worktree(&path, base, Some(branch)).await?,
+            }
         }
-        self.make_worktree(caller, &workdir, branch, None, Some(path))
-            .await
+        self.record_worktree(&workdir, path, branch).await
     }
 
     pub async fn worktree_on_branch(
@@ -74,7 +75,8 @@ impl Workspace {
         branch: &str,
     ) -> Result<Option<Worktree>> {
         let workdir = self.workdir(caller, project, None).await?;
-        let row = self.row_on(&workdir.project_dir, branch).await?;
+        let rows = self.worktree_rows(&workdir.project_dir).await?;
+        let row = rows.into_iter().find(|row| row.branch == branch);
         Ok(row.map(|row| describe(workdir.project(), row)))
     }
 
@@ -90,97 +92,39 @@ impl Workspace {
         })
     }
 
-    pub(in crate::workspace) async fn worktree_rows(
-        &self,
-        project_dir: &Path,
-    ) -> Result<Vec<WorktreeRow>> {
+    pub async fn worktree_rows(&self, project_dir: &Path) -> Result<Vec<WorktreeRow>> {
         let project_dir = project_dir.to_owned();
         self.store.read(move |db| db.worktrees(&project_dir)).await
     }
 
-    async fn row_on(&self, project_dir: &Path, branch: &str) -> Result<Option<WorktreeRow>> {
-        let mut rows = self.worktree_rows(project_dir).await?.into_iter();
-        Ok(rows.find(|row| row.branch == branch))
-    }
-
-    pub(super) async fn has_changes(&self, worktree: &WorktreeRow) -> Result<bool> {
-        Ok(exists(worktree).await && !Git::new(self, &worktree.path).status().await?.is_clean)
-    }
-
-    /// Removes the directory and the record. The branch stays.
-    pub(super) async fn discard(&self, worktree: &WorktreeRow, force: bool) -> Result<()> {
-        let path = worktree.path.to_string_lossy();
-        let mut args = vec!["worktree", "remove"];
-        args.extend(force.then_some("--force"));
-        args.extend(["--", &path]);
-        let removed = Git::new(self, &worktree.project_dir).run(&args).await;
-        // git refuses one that the owner has removed already.
-        if exists(worktree).await {
-            removed?;
-        }
-        let id = worktree.id.clone();
-        self.store.write(move |tx| tx.remove_worktree(&id)).await
-    }
-
-    /// Where a worktree goes: by default, beside the project.
-    async fn worktree_path(
-        &self,
-        caller: &Caller,
-        workdir: &Workdir,
-        branch: &str,
-        given: Option<PathBuf>,
-    ) -> Result<PathBuf> {
-        let key = workdir.project();
-        let name = match self.store.read(move |db| db.project(&key)).await? {
-            Some(project) => project.name,
-            None => workdir
-                .dir
-                .file_name()
-                .unwrap_or_default()
-                .display()
-                .to_string(),
-        };
+    /// A worktree goes beside the project, or beside the monorepo that holds it.
+    async fn default_path(&self, caller: &Caller, git: &Git<'_>, branch: &str) -> Result<PathBuf> {
+        let key = git.dir.display().to_string();
+        let project = self.store.read(move |db| db.project(&key)).await?;
+        let directory = git.dir.file_name().unwrap_or_default().display();
+        let name = project.map_or_else(|| directory.to_string(), |project| project.name);
         let sibling = format!("{name}-{branch}").replace('/', "-");
-        let wanted = given.unwrap_or_else(|| workdir.dir.with_file_name(sibling));
-        let policy = caller.policy();
-        blocking(move || {
-            let path = admit(&policy, &wanted)?;
-            policy.check_write_below(&path)?;
-            Ok(path)
-        })
-        .await
+        admit_new(caller, git.top.with_file_name(sibling)).await
     }
 
-    async fn make_worktree(
-        &self,
-        caller: &Caller,
-        workdir: &Workdir,
-        base: &str,
-        new_branch: Option<&str>,
-        path: Option<PathBuf>,
-    ) -> Result<Worktree> {
-        let branch = new_branch.unwrap_or(base);
-        let path = self.worktree_path(caller, workdir, branch, path).await?;
-        // git would make the branch first, and leave it behind.
-        let path = blocking(move || {
-            let is_empty = path
-                .read_dir()
-                .is_ok_and(|mut names| names.next().is_none());
-            if path.exists() && !is_empty {
-                return Err(Error::internal(format!(
-                    "{} already exists",
-                    path.display()
-                )));
+    /// Refuses a path that holds files. Forgets the worktrees that were deleted by hand, and for which
+    /// git would still keep the path or the branch.
+    async fn make_room(&self, git: &Git<'_>, path: &Path, branch: &str) -> Result<()> {
+        if exists(path).await && !is_empty(path).await {
+            return Err(Error::invalid(format!(
+                "{} already exists: give another newBranch or path",
+                path.display()
+            )));
+        }
+        git.check_unlocked(path).await?;
+        git.unregister(path).await?;
+        for row in self.worktree_rows(&git.dir).await? {
+            if row.branch == branch && !exists(&row.path).await {
+                git.check_unlocked(&row.path).await?;
+                self.discard_worktree(&row, false).await?;
             }
-            Ok(path)
-        })
-        .await?;
-        let text = path.to_string_lossy();
-        let mut args = vec!["worktree", "add", "--quiet"];
-        args.extend(new_branch.into_iter().flat_map(|name| ["-b", name]));
-        args.extend(["--", &text, base]);
-        Git::new(self, &workdir.dir).run(&args).await?;
-        self.record_worktree(workdir, path, branch).await
+        }
+        Ok(())
     }
 
     async fn record_worktree(
@@ -202,8 +146,11 @@ impl Workspace {
     }
 }
 
-async fn exists(worktree: &WorktreeRow) -> bool {
-    tokio::fs::try_exists(&worktree.path).await.unwrap_or(true)
+async fn is_empty(directory: &Path) -> bool {
+    match tokio::fs::read_dir(directory).await {
+        Ok(mut names) => matches!(names.next_entry().await, Ok(None)),
+        Err(_) => false,
+    }
 }
 
 fn describe(project_id: String, row: WorktreeRow) -> Worktree {

@@ -24,7 +24,7 @@ const MAX_DESCRIPTION_BYTES: usize = 1024;
 #[derive(Default)]
 pub struct Briefing {
     pub text: String,
-    /// Differs when the agent's installed skills do.
+    /// A number that changes when the agent's installed skills do.
     pub revision: u64,
 }
 
@@ -35,7 +35,7 @@ pub fn name_of(skill: &SkillRef) -> &str {
 }
 
 impl Workspace {
-    /// Also links the project's skills into a worktree, which starts without them.
+    /// What to tell the agent of its skills. Also links the project's skills into a worktree, which starts without them.
     pub async fn skill_briefing(
         &self,
         caller: &Caller,
@@ -58,7 +58,7 @@ impl Workspace {
         }
         let id = agent.descriptor.agent_id.clone();
         let (own, others) = rows.into_iter().partition(|row| row.skill.agent == id);
-        let reachable = Reachable {
+        let skills = AgentSkills {
             agent: id,
             dirs: agent.traits.skill_dirs.clone(),
             workdir: workdir.clone(),
@@ -66,12 +66,12 @@ impl Workspace {
             others,
         };
         let (named, policy) = (named.to_vec(), caller.policy());
-        blocking(move || reachable.brief(&policy, &named)).await
+        blocking(move || skills.brief(&policy, &named)).await
     }
 }
 
 /// The skills within one agent's reach in one place. All of it blocks.
-struct Reachable {
+struct AgentSkills {
     agent: AgentId,
     dirs: Option<SkillDirs>,
     workdir: Workdir,
@@ -79,18 +79,18 @@ struct Reachable {
     others: Vec<SkillRow>,
 }
 
-impl Reachable {
+impl AgentSkills {
     fn brief(&self, policy: &Policy, named: &[SkillRef]) -> Result<Briefing> {
         let mut seen = HashSet::new();
-        let mut orders = String::new();
+        let mut instructions = String::new();
         for skill in named {
-            let order = self.order(policy, skill)?;
+            let instruction = self.instruction(policy, skill)?;
             if seen.insert(name_of(skill)) {
-                orders += &order;
+                instructions += &instruction;
             }
         }
         let mut offers = String::new();
-        // From the last, so that a project's skill hides its global namesake.
+        // Rows are read from the last, so that a project's skill hides its global namesake.
         for row in self.own.iter().rev() {
             let (name, folder) = (&row.skill.name, &row.skill.installed_path);
             if !self.loads_by_itself(row) && folder.is_dir() && seen.insert(name) {
@@ -109,9 +109,9 @@ impl Reachable {
             text += "You have the skills below, in workdir of any others of the same name. ";
             text += &format!("Read a skill's file when the task calls for it.\n{offers}\n");
         }
-        if !orders.is_empty() {
+        if !instructions.is_empty() {
             text += "Use the skills below for this request. Follow the instructions in the file ";
-            text += &format!("given for each; its other files lie beside it.\n{orders}\n");
+            text += &format!("given for each; its other files lie beside it.\n{instructions}\n");
         }
         if !text.is_empty() {
             // Gemini's file tool refuses whatever git ignores, or lies outside its directory.
@@ -150,7 +150,7 @@ impl Reachable {
         linked && !dirs.global.join(&row.skill.name).exists()
     }
 
-    fn order(&self, policy: &Policy, skill: &SkillRef) -> Result<String> {
+    fn instruction(&self, policy: &Policy, skill: &SkillRef) -> Result<String> {
         let name = name_of(skill);
         let (version, scope, force) = match skill {
             SkillRef::Name(_) => (None, None, false),
@@ -174,18 +174,18 @@ impl Reachable {
                 let installed = about.version.as_deref().unwrap_or("none");
                 fault = format!("has another version ({installed})");
             } else {
-                let mut order = format!("- {name}: {}\n", folder.join(SKILL_FILE).display());
+                let mut instruction = format!("- {name}: {}\n", folder.join(SKILL_FILE).display());
                 if force {
-                    order += &quote(name, &text);
+                    instruction += &quote(name, &text);
                 }
-                return Ok(order);
+                return Ok(instruction);
             }
         }
         let name = fit::prefix(name, 200);
         Err(Code::SkillNotFound.because(format!("the skill {name} {fault} for {}", self.agent)))
     }
 
-    /// In order of precedence. Skills that the owner put in place by hand count too.
+    /// The folders that may hold the skill, in order of precedence. Skills that the owner put in place by hand count too.
     fn candidates(&self, name: &str, scope: Option<SkillScope>) -> impl Iterator<Item = PathBuf> {
         let mut folders = Vec::new();
         let installed = |rows: &[SkillRow], scope| {

@@ -33,9 +33,8 @@ impl Workspace {
             .read(move |db| db.skills(project_dir.as_deref()))
             .await?;
         let (policy, budget) = (caller.policy(), caller.payload_bytes);
-        let is_listed = move |SkillRow {
-                                  skill, project_dir, ..
-                              }: &SkillRow| {
+        let is_listed = move |row: &SkillRow| {
+            let (skill, project_dir) = (&row.skill, &row.project_dir);
             filter
                 .agent
                 .as_ref()
@@ -98,7 +97,7 @@ impl Workspace {
     }
 }
 
-/// By name, without the staging area.
+/// The directories in `root`, by name, without the staging area.
 fn folders(root: &Path) -> Vec<(String, PathBuf)> {
     let entries = root.read_dir().into_iter().flatten().flatten();
     let mut found: Vec<_> = entries

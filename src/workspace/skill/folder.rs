@@ -29,7 +29,7 @@ impl Staged {
             staging: folder.with_file_name(STAGING),
             folder: folder.to_owned(),
         };
-        // A crash may have left one.
+        // A crash may have left a staging directory.
         delete_tree(&staged.staging)
             .and_then(|()| fs::create_dir_all(&staged.staging))
             .map_err(|error| io_failure(folder, &error))?;
@@ -49,7 +49,7 @@ impl Staged {
         self.staging.join("skill")
     }
 
-    /// Either may be absent. A second swap undoes the first.
+    /// Exchanges the staged files with the folder; either may be absent. A second swap undoes the first.
     pub fn swap(&self) -> Result<()> {
         let (side, folder) = (self.side(), &self.folder);
         match (is_there(&side), is_there(folder)) {
@@ -84,7 +84,7 @@ fn write(path: &Path, node: &Node) -> io::Result<()> {
     file.write_all(bytes)
 }
 
-/// In one step, except on file systems that cannot, such as NFS.
+/// Swaps two directories in one step, except on file systems that cannot, such as NFS.
 fn exchange(side: &Path, folder: &Path) -> io::Result<()> {
     if renameat_with(CWD, side, CWD, folder, RenameFlags::EXCHANGE).is_ok() {
         return Ok(());
@@ -147,13 +147,13 @@ pub fn link(top: &Path, relative: &Path, folder: &Path) -> Result<()> {
         _ => folder.to_owned(),
     };
     match fs::create_dir_all(parent).and_then(|()| symlink(target, &link)) {
-        // Another turn may have made it just now.
+        // Another turn may have made the link just now.
         Err(error) if !leads_to(&link, folder) => Err(io_failure(&link, &error)),
         _ => Ok(()),
     }
 }
 
-/// Leaves whatever is not a link to `folder`.
+/// Removes the link to `folder`, and leaves anything else that has its name.
 pub fn unlink(top: &Path, relative: &Path, folder: &Path) -> Result<()> {
     match inside(top, relative) {
         Ok(link) if link.is_symlink() && leads_to(&link, folder) => {

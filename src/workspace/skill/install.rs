@@ -90,20 +90,20 @@ impl Location {
         let Some(top) = self.workdir.as_ref().map(|workdir| workdir.dir.clone()) else {
             return;
         };
-        let (location, git) = (self.clone(), Git::new(workspace, &top));
-        let paths = blocking(move || {
-            let link = location
-                .linked()
-                .filter(|_| link)
-                .map(|(top, link)| folder::inside(top, link));
-            Ok([folder.then_some(location.folder.clone()), link.transpose()?])
-        });
-        let paths = paths.await.unwrap_or_default();
-        let paths = paths
-            .iter()
-            .flatten()
-            .filter_map(|path| path.strip_prefix(&top).ok());
-        if let Err(error) = git.set_ignored(&paths.collect::<Vec<_>>(), ignored).await {
+        let told = async {
+            let mut paths = Vec::from_iter(folder.then(|| self.folder.clone()));
+            if let Some(link) = self.link.clone().filter(|_| link) {
+                let top = top.clone();
+                paths.push(blocking(move || folder::inside(&top, &link)).await?);
+            }
+            let paths = paths.iter().flat_map(|path| path.strip_prefix(&top));
+            let paths: Vec<_> = paths.collect();
+            Git::open(workspace, &top)
+                .await?
+                .set_ignored(&paths, ignored)
+                .await
+        };
+        if let Err(error) = told.await {
             tracing::debug!(%error, "git was not told about a skill");
         }
     }
@@ -130,7 +130,7 @@ impl Workspace {
             hash,
             trusted,
         } = source::fetch(caller, params.source).await?;
-        let (about, package) = blocking(move || Ok((package.vet(&policy)?, package))).await?;
+        let (about, package) = blocking(move || Ok((package.check(&policy)?, package))).await?;
         if !about.suits(&target.agent) {
             let (agents, agent) = (about.compatible_agents.join(", "), &target.agent);
             return Err(failed(format!(
@@ -191,7 +191,7 @@ impl Workspace {
         was_ours: bool,
     ) -> Result<()> {
         let (store, runtime) = (self.store.clone(), tokio::runtime::Handle::current());
-        // On a thread of its own, so that a request that is dropped cannot stop it halfway.
+        // The steps run on a thread of their own, so that a request that is dropped cannot stop it halfway.
         blocking(move || {
             let folder = location.folder.clone();
             if !was_ours {
@@ -277,7 +277,7 @@ impl Workspace {
                     .try_for_each(|top| folder::unlink(top, link, &location.folder))?;
             }
             if folder && folder::is_there(&location.folder) {
-                // It vanishes at once, and is taken apart out of sight.
+                // The folder vanishes at once, and is taken apart out of sight.
                 Staged::empty(&location.folder)?.swap()?;
             }
             Ok(())

@@ -29,7 +29,7 @@ pub enum Node {
     File { bytes: Vec<u8>, executable: bool },
 }
 
-/// Every path in it is relative, and has no `.` or `..`.
+/// A skill's files. Every path is relative, and has no `.` or `..`.
 #[derive(Debug, Default)]
 pub struct Package {
     nodes: BTreeMap<PathBuf, Node>,
@@ -39,7 +39,7 @@ pub struct Package {
 }
 
 impl Package {
-    /// Also gives the hash: of each path and its text, in the order given.
+    /// Gives the package, and the hash of each path and its text, in the order given.
     pub fn inline(files: Vec<(String, String)>) -> Result<(Self, String)> {
         let (mut package, mut hash) = (Self::default(), Context::new(&SHA256));
         for (path, text) in files {
@@ -85,7 +85,7 @@ impl Package {
         package.unwrapped().finish()
     }
 
-    /// Also gives the hash: of each file's name and contents, in the order of their paths. Blocks.
+    /// Gives the package, and the hash of each file's name and contents, in the order of their paths. Blocks.
     pub fn copy(source: &Path, policy: &Policy) -> Result<(Self, String)> {
         if !source.exists() {
             return Err(Code::SkillNotFound.because(format!("there is no {}", source.display())));
@@ -103,7 +103,7 @@ impl Package {
                     ahead.push(path.clone());
                     package.add_directory(path);
                 } else if metadata.is_file() {
-                    // Once inside a project, the server could read it.
+                    // The server could read the file once it is inside a project.
                     policy.check_contents(&entry.path())?;
                     let file = std::fs::File::open(entry.path()).map_err(unreadable)?;
                     let executable = metadata.permissions().mode() & 0o111 != 0;
@@ -128,7 +128,7 @@ impl Package {
     }
 
     /// Refuses what the policy does not allow, and gives the front matter.
-    pub fn vet(&self, policy: &Policy) -> Result<FrontMatter> {
+    pub fn check(&self, policy: &Policy) -> Result<FrontMatter> {
         let about = match self.nodes.get(Path::new(SKILL_FILE)) {
             Some(Node::File { bytes, .. }) => FrontMatter::parse(bytes).map_err(failed)?,
             _ => FrontMatter::default(),
@@ -228,7 +228,7 @@ impl Package {
                 )));
             }
         }
-        // Agents look for this very spelling.
+        // Agents look for the manifest under this very spelling.
         if let Some(spelled) = self.manifest_in(Path::new(""))
             && let Some(node) = self.nodes.remove(&spelled)
         {

@@ -4,6 +4,7 @@ mod agent;
 mod load;
 pub mod policy;
 mod server;
+mod tenant_policy;
 mod values;
 
 use std::collections::HashSet;

@@ -130,7 +130,7 @@ fn redirects(name: &str) -> bool {
 }
 
 fn holds_commands(relative: &Path) -> bool {
-    // Through upper case, so that `ſ` folds to `s` as it does on macOS.
+    // The path goes through upper case, so that `ſ` folds to `s` as it does on macOS.
     let folded = relative.to_string_lossy().to_uppercase().to_lowercase();
     let steps: Vec<_> = folded.split('/').collect();
     steps.iter().enumerate().any(|(at, step)| {
@@ -184,7 +184,7 @@ impl Policy {
         Ok(())
     }
 
-    /// For a directory whose whole contents the server chooses. Blocks.
+    /// As `check_write`, for a directory whose whole contents the server chooses. Blocks.
     pub fn check_write_below(&self, directory: &Path) -> Result<()> {
         self.check_write(&directory.join("*"))
     }

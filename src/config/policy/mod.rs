@@ -12,7 +12,7 @@ pub use back_doors::hijacks_programs;
 use paths::DenyList;
 pub use paths::{confine, from_home, resolve};
 
-use crate::config::{Config, Seconds, ServerConfig, UserPath, any_case};
+use super::values::{Seconds, UserPath, any_case};
 use crate::protocol::{AgentId, Code, Error, Result};
 
 /// Who decides whether a tool call runs.
@@ -86,7 +86,7 @@ fn some_approvals<'de, D: Deserializer<'de>>(
 }
 
 impl PolicyConfig {
-    /// A failure gives the key at fault and why.
+    /// Checks what serde cannot. A failure gives the key at fault and why.
     pub fn check(&self) -> Result<(), (&'static str, String)> {
         for pattern in self.deny_path_patterns.iter().flatten() {
             paths::glob(pattern).map_err(|error| ("deny_path_patterns", error.to_string()))?;
@@ -116,6 +116,15 @@ impl PolicyConfig {
     }
 }
 
+/// The paths that are closed to every tenant, whatever its policy says.
+#[derive(Clone, Debug)]
+pub(super) struct DevicePaths {
+    /// The workspace roots of every tenant, none of which may become a project.
+    pub roots: Vec<PathBuf>,
+    /// The daemon's config file, key files and data directory.
+    pub own: Vec<PathBuf>,
+}
+
 #[derive(Clone, Debug)]
 pub struct Policy {
     pub approvals: Approvals,
@@ -131,46 +140,16 @@ pub struct Policy {
     permissions: Vec<Permission>,
     allowed_methods: Vec<String>,
     allowed_agents: Vec<String>,
-    /// The workspace roots of every tenant, none of which may become a project.
-    device_roots: Vec<PathBuf>,
-    /// The daemon's config file, key files and data directory.
-    own_paths: Vec<PathBuf>,
+    device: DevicePaths,
     deny_list: DenyList,
 }
 
 impl Policy {
-    pub fn for_server(config: &Config, server: &ServerConfig) -> Self {
-        let root = server
-            .workspace_root
-            .as_ref()
-            .unwrap_or(&config.workspace_root);
-        Self::new(
-            config,
-            &server.policy,
-            root,
-            Approvals::Ask,
-            server.trust_local,
-        )
-    }
-
-    /// The policy of the tenant `local`.
-    pub fn for_owner(config: &Config) -> Self {
-        let written = &config.local.policy;
-        let mut policy = Self::new(
-            config,
-            written,
-            &config.workspace_root,
-            Approvals::Owner,
-            true,
-        );
-        policy.project_roots.push(config.local_root());
-        policy
-    }
-
-    fn new(
-        config: &Config,
+    /// `approvals` and `trusted` are the preset, which `written` outranks.
+    pub(super) fn new(
         written: &PolicyConfig,
         workspace_root: &Path,
+        device: DevicePaths,
         approvals: Approvals,
         trusted: bool,
     ) -> Self {
@@ -178,11 +157,6 @@ impl Policy {
             .allowed_project_roots
             .iter()
             .map(|root| root.to_path_buf());
-        let servers = config.servers.iter();
-        let key_files = servers
-            .clone()
-            .filter_map(|server| server.device_key_file.as_deref());
-        let device_roots = servers.filter_map(|server| server.workspace_root.as_deref());
         Self {
             approvals: written.approvals.unwrap_or(approvals),
             approval_timeout: written
@@ -198,14 +172,7 @@ impl Policy {
             allow_external_documents: written.allow_external_documents,
             max_upload_bytes: written.max_upload_bytes,
             permissions: written.permissions(trusted),
-            device_roots: device_roots
-                .chain([&*config.workspace_root])
-                .map(Path::to_path_buf)
-                .collect(),
-            own_paths: key_files
-                .chain([&*config.path, &config.data_dir])
-                .map(Path::to_path_buf)
-                .collect(),
+            device,
             deny_list: DenyList::new(written.deny_path_patterns.clone()),
         }
     }
@@ -250,6 +217,7 @@ pub fn denied(what: impl std::fmt::Display, flag: &str) -> Error {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::config::Config;
 
     /// The policy of a server with these settings, on a device that lives in `directory`.
     pub(super) fn policy(directory: &Path, settings: &str) -> Policy {

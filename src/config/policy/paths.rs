@@ -91,7 +91,7 @@ fn resolve_all(paths: &[PathBuf]) -> impl Iterator<Item = PathBuf> {
     paths.iter().filter_map(|path| resolve(path).ok())
 }
 
-/// Letter case is ignored, as macOS ignores it. A pattern with no anchor matches at any depth.
+/// Compiles a deny pattern. Letter case is ignored, as macOS ignores it. A pattern with no anchor matches at any depth.
 pub(super) fn glob(pattern: &str) -> Result<Glob, globset::Error> {
     let mut pattern = match pattern.trim() {
         anchored if anchored.starts_with('/') || anchored.starts_with("**/") => anchored.to_owned(),
@@ -112,7 +112,7 @@ pub(super) fn glob(pattern: &str) -> Result<Glob, globset::Error> {
         .build()
 }
 
-/// Compiled at first use, to keep it out of start-up.
+/// The deny patterns. They are compiled at first use, to keep that out of start-up.
 #[derive(Clone, Debug)]
 pub(super) struct DenyList {
     patterns: Vec<String>,
@@ -150,7 +150,7 @@ impl Policy {
             let what = format!("a project at {}", path.display());
             return Err(denied(what, "allowed_project_roots"));
         }
-        if resolve_all(&self.device_roots)
+        if resolve_all(&self.device.roots)
             .chain(roots)
             .any(|root| root == real)
         {
@@ -177,7 +177,7 @@ impl Policy {
 
     /// Refuses to delete a directory that holds a root, or the daemon's own files.
     pub fn check_deletable(&self, real: &Path) -> Result<()> {
-        let mut kept = [&self.own_paths, &self.device_roots, &self.project_roots]
+        let mut kept = [&self.device.own, &self.device.roots, &self.project_roots]
             .into_iter()
             .flat_map(|paths| resolve_all(paths));
         if kept.any(|path| path.starts_with(real)) {
@@ -201,7 +201,7 @@ impl Policy {
 
     /// A root that lies inside the data directory, as the owner's `scratch` does, is not the daemon's.
     fn is_own(&self, real: &Path) -> bool {
-        resolve_all(&self.own_paths).any(|own| {
+        resolve_all(&self.device.own).any(|own| {
             let carved_out =
                 |root: PathBuf| root != own && root.starts_with(&own) && real.starts_with(root);
             real.starts_with(&own) && !resolve_all(&self.project_roots).any(carved_out)

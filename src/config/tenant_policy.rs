@@ -1,0 +1,35 @@
+//! Puts a tenant's policy together from its own table and the rest of the config.
+
+use std::path::Path;
+
+use super::Config;
+use super::policy::{Approvals, DevicePaths, Policy};
+use super::server::ServerConfig;
+
+impl Policy {
+    pub fn for_server(config: &Config, server: &ServerConfig) -> Self {
+        let (root, device) = (server.workspace_root.as_ref(), device_paths(config));
+        let (root, trusted) = (root.unwrap_or(&config.workspace_root), server.trust_local);
+        Self::new(&server.policy, root, device, Approvals::Ask, trusted)
+    }
+
+    /// The policy of the tenant `local`.
+    pub fn for_owner(config: &Config) -> Self {
+        let (root, device) = (&config.workspace_root, device_paths(config));
+        let mut policy = Self::new(&config.local.policy, root, device, Approvals::Owner, true);
+        policy.project_roots.push(config.local_root());
+        policy
+    }
+}
+
+fn device_paths(config: &Config) -> DevicePaths {
+    let servers = || config.servers.iter();
+    let roots = servers().filter_map(|server| server.workspace_root.as_deref());
+    let roots = roots.chain([&*config.workspace_root]);
+    let key_files = servers().filter_map(|server| server.device_key_file.as_deref());
+    let own = key_files.chain([&*config.path, &config.data_dir]);
+    DevicePaths {
+        roots: roots.map(Path::to_path_buf).collect(),
+        own: own.map(Path::to_path_buf).collect(),
+    }
+}

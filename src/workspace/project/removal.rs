@@ -125,7 +125,7 @@ impl Workspace {
         };
         inside.check_idle().await?;
         let why = if !inside.status().await?.is_clean {
-            "the worktree has modified or untracked files: commit them".into()
+            "the worktree has uncommitted changes or untracked files: commit them".into()
         } else if let Some(path) = inside.unpushed_submodules().await?.first() {
             let path = path.display();
             format!("the submodule {path} has commits that only this worktree holds: push them")

@@ -130,12 +130,13 @@ async fn a_restarted_daemon_hears_cron_jobs_unasked(bench: &mut Bench) {
 }
 
 /// Starts a long command, and injects a script's cue. Returns once the Gateway has queued that.
-async fn inject_behind_a_command(bench: &mut Bench, late: &Script) -> (Chat, Turn, Turn) {
+async fn inject_behind_a_command(bench: &mut Bench) -> (Chat, Turn, Turn, Script) {
     let (chat, key) = known_chat(bench).await;
     let turn = chat
         .play(&bench.script([bench.agent.shell("flock held sleep 300")]))
         .await;
     until("the command to start", || chat.is_locked("held")).await;
+    let late = bench.script([Reply::say("My own turn.")]);
     let injected = chat
         .send_text(&late.to_string(), json!({"whenBusy": "inject"}))
         .await;
@@ -144,12 +145,11 @@ async fn inject_behind_a_command(bench: &mut Bench, late: &Script) -> (Chat, Tur
         (history.await["pendingInputs"]["total"] == 1).then_some(())
     })
     .await;
-    (chat, turn, injected)
+    (chat, turn, injected, late)
 }
 
 async fn a_killed_daemons_run_and_injected_input_are_aborted(bench: &mut Bench) {
-    let late = bench.script([Reply::say("Too late.")]);
-    let (chat, turn, injected) = inject_behind_a_command(bench, &late).await;
+    let (chat, turn, injected, late) = inject_behind_a_command(bench).await;
     bench.rig.restart().await;
     assert_eq!(turn.end().await["status"], "failed");
     assert_eq!(injected.end().await["status"], "failed");
@@ -159,16 +159,15 @@ async fn a_killed_daemons_run_and_injected_input_are_aborted(bench: &mut Bench) 
 }
 
 async fn an_interrupt_sends_injected_input_again_only_if_it_was_not_seen(bench: &mut Bench) {
-    let late = bench.script([Reply::say("My own turn.")]);
-    let (chat, _, injected) = inject_behind_a_command(bench, &late).await;
+    let (chat, _, injected, _) = inject_behind_a_command(bench).await;
     chat.call("session.interrupt", json!({})).await;
     assert_eq!(completed(&injected).await["text"], "My own turn.");
 
-    let seen = bench.script([Reply::say("Seen, ").held_by(&Gate::default())]);
     let turn = chat
         .play(&bench.script([bench.agent.shell("sleep 3")]))
         .await;
     until("the call", || !events_of(&turn, "tool_call").is_empty()).await;
+    let seen = bench.script([Reply::say("Seen, ").held_by(&Gate::default())]);
     let injected = chat
         .send_text(&seen.to_string(), json!({"whenBusy": "inject"}))
         .await;

@@ -175,21 +175,16 @@ impl Driver {
         }
         while let Some(mut event) = self.tracker.events.pop_front() {
             if let Event::ContextUse { window, .. } = &mut event {
-                *window = self.context_window().await?;
+                if self.window.is_none() {
+                    let described = self.try_call("sessions.describe", json!({"key": self.key}));
+                    let described = described.await?.unwrap_or_default();
+                    self.window = described["session"]["contextTokens"].as_u64();
+                }
+                *window = self.window;
             }
             self.port.emit(event).await;
         }
         Ok(())
-    }
-
-    async fn context_window(&mut self) -> Result<Option<u64>, GatewayError> {
-        if self.window.is_none() {
-            let described = self
-                .try_call("sessions.describe", json!({"key": self.key}))
-                .await?;
-            self.window = described.unwrap_or_default()["session"]["contextTokens"].as_u64();
-        }
-        Ok(self.window)
     }
 
     async fn command(&mut self, command: Command) -> Result<(), GatewayError> {
@@ -243,16 +238,6 @@ impl Driver {
         }
     }
 
-    async fn use_model(&mut self, model: &str) -> Result<Result<(), String>, GatewayError> {
-        if self.model.as_deref() == Some(model) {
-            return Ok(Ok(()));
-        }
-        let named = Some(model).filter(|model| *model != DEFAULT_MODEL);
-        let patch = json!({"key": self.key, "model": named});
-        let patched = self.try_call("sessions.patch", patch).await?;
-        Ok(patched.map(|_| (self.model, self.window) = (Some(model.into()), None)))
-    }
-
     /// The inner error is a refusal, after which the model has not seen the input.
     async fn submit(
         &mut self,
@@ -277,8 +262,11 @@ impl Driver {
             is_queued: false,
         });
         let mut outcome = Ok(());
-        if let Some(model) = model {
-            outcome = self.use_model(model).await?;
+        if let Some(model) = model.filter(|model| self.model.as_deref() != Some(model)) {
+            let named = Some(model).filter(|model| *model != DEFAULT_MODEL);
+            let patch = json!({"key": self.key, "model": named});
+            let patched = self.try_call("sessions.patch", patch).await?;
+            outcome = patched.map(|_| (self.model, self.window) = (Some(model.into()), None));
         }
         if outcome.is_ok() {
             outcome = self.try_call("chat.send", params).await?.map(drop);
@@ -395,7 +383,7 @@ async fn permission_mode(
     launch: &Launch,
 ) -> Result<&'static str, GatewayError> {
     const READ_ONLY: &str = "read-only";
-    let is_read_only = super::agents(gateway).await?.iter().any(|agent| {
+    let is_read_only = gateway.agents().await?.iter().any(|agent| {
         member(&launch.agent).is_some_and(|name| name.eq_ignore_ascii_case(&agent.id))
             && agent.default_permission_mode.as_deref() == Some(READ_ONLY)
     });

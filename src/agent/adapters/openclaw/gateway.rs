@@ -63,6 +63,24 @@ pub struct Frame {
     error: Option<Refusal>,
 }
 
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ListedAgent {
+    pub id: String,
+    pub name: Option<String>,
+    pub default_permission_mode: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ListedModel {
+    pub id: String,
+    pub provider: String,
+    pub name: Option<String>,
+    pub context_window: Option<u64>,
+    pub available: Option<bool>,
+}
+
 pub struct Gateway {
     socket: WebSocketStream<TcpStream>,
     pub version: Option<String>,
@@ -165,27 +183,28 @@ impl Gateway {
         }
     }
 
-    /// Cancel-safe.
-    pub async fn next(&mut self) -> Result<Frame, GatewayError> {
-        self.find(|_| true).await
+    pub async fn agents(&mut self) -> Result<Vec<ListedAgent>, GatewayError> {
+        let listed = self.call("agents.list", json!({})).await?;
+        Ok(Vec::deserialize(&listed["agents"]).unwrap_or_default())
     }
 
-    /// Takes one frame out of order. The others are kept for `next`. Cancel-safe.
+    /// Cancel-safe.
+    pub async fn next(&mut self) -> Result<Frame, GatewayError> {
+        match self.set_aside.pop_front() {
+            Some(frame) => Ok(frame),
+            None => self.read().await,
+        }
+    }
+
+    /// Waits for one frame. Those that come before it are kept for `next`.
     async fn find(&mut self, wanted: impl Fn(&Frame) -> bool) -> Result<Frame, GatewayError> {
-        let known = self.set_aside.iter().position(&wanted);
-        if let Some(frame) = known.and_then(|at| self.set_aside.remove(at)) {
-            return Ok(frame);
-        }
-        loop {
-            let frame = self.read().await?;
-            if wanted(&frame) {
-                return Ok(frame);
+        while self.set_aside.len() < MAX_SET_ASIDE {
+            match self.read().await? {
+                frame if wanted(&frame) => return Ok(frame),
+                frame => self.set_aside.push_back(frame),
             }
-            if self.set_aside.len() == MAX_SET_ASIDE {
-                return Err(GatewayError::Lost("it sends events but no answer".into()));
-            }
-            self.set_aside.push_back(frame);
         }
+        Err(GatewayError::Lost("it sends events but no answer".into()))
     }
 
     async fn read(&mut self) -> Result<Frame, GatewayError> {

@@ -26,8 +26,7 @@ use crate::protocol::hook::HookType;
 use crate::sys::backoff::Backoff;
 use crate::sys::process::Scope;
 use driver::Driver;
-use gateway::{Gateway, GatewayError};
-use wire::{ListedAgent, ListedModel};
+use gateway::{Gateway, GatewayError, ListedModel};
 
 const REDIAL: Backoff = Backoff::new(Duration::from_secs(1), Duration::from_secs(30));
 
@@ -77,7 +76,7 @@ impl OpenClaw {
         let mut gateway = self.connect().await?;
         let entry = self.config.id();
         let mut probes = Vec::new();
-        for agent in agents(&mut gateway).await? {
+        for agent in gateway.agents().await? {
             let id = match member(&entry) {
                 Some(only) if only.eq_ignore_ascii_case(&agent.id) => entry.clone(),
                 Some(_) => continue,
@@ -124,11 +123,6 @@ impl OpenClaw {
         }
         Ok(())
     }
-}
-
-async fn agents(gateway: &mut Gateway) -> Result<Vec<ListedAgent>, GatewayError> {
-    let listed = gateway.call("agents.list", json!({})).await?;
-    Ok(Vec::deserialize(&listed["agents"]).unwrap_or_default())
 }
 
 async fn models(gateway: &mut Gateway, agent: &str) -> Result<Vec<Model>, GatewayError> {

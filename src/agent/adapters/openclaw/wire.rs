@@ -1,29 +1,10 @@
 //! Reads the Gateway's events, of which several kinds can say the same thing.
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::gateway::Frame;
 use crate::agent::{AskId, Effect, Event, Question, ToolRequest, TurnOutcome};
 use crate::protocol::stream::Usage;
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct ListedAgent {
-    pub id: String,
-    pub name: Option<String>,
-    pub default_permission_mode: Option<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct ListedModel {
-    pub id: String,
-    pub provider: String,
-    pub name: Option<String>,
-    pub context_window: Option<u64>,
-    pub available: Option<bool>,
-}
 
 /// Something that happened in one run of our session.
 pub struct Update {

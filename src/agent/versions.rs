@@ -22,7 +22,7 @@ impl Supported {
             AgentKind::Codex => ("0.149.0", None, "npm install -g @openai/codex"),
             // In OpenCode 2, `opencode acp` takes no port for the HTTP API that approvals need.
             AgentKind::Opencode => ("1.18.19", Some("2"), "npm install -g opencode-ai@1"),
-            AgentKind::Gemini => ("0.58.0", None, "npm install -g @google/gemini-cli"),
+            AgentKind::Gemini => ("0.72.0", None, "npm install -g @google/gemini-cli"),
             AgentKind::Hermes => ("0.18.0", None, "hermes update"),
             AgentKind::Openclaw => ("2026.8.2", None, "openclaw update"),
             AgentKind::Acp | AgentKind::Command | AgentKind::Echo => return None,

@@ -67,11 +67,11 @@ contracts! {
     opencode_keeps_the_contract: Cli::OpenCode, acp::OPENCODE;
 }
 
+// Gemini's oldest version is the pinned one.
 contracts! {
     Version::Oldest;
     the_oldest_claude_code_works: Cli::ClaudeCode, claude::SCENARIOS;
     the_oldest_codex_works: Cli::Codex, codex::SCENARIOS;
-    the_oldest_gemini_works: Cli::Gemini, acp::GEMINI;
     the_oldest_hermes_works: Cli::Hermes, acp::HERMES;
     the_oldest_openclaw_works: Cli::OpenClaw, openclaw::SCENARIOS;
     the_oldest_opencode_works: Cli::OpenCode, acp::OPENCODE;

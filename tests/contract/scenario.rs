@@ -10,8 +10,13 @@ use crate::bench::Bench;
 use crate::real::{Cli, Version};
 
 /// What runs on an oldest version unless `SCENARIO` says otherwise: the main job, and approvals.
-const ON_OLDEST: &str =
-    "discovery_gives,a_tool_call_is_run,a_command_waits,a_refused_command,a_lost_conversation";
+const ON_OLDEST: [&str; 5] = [
+    "a_tool_call_is_run_and_reported",
+    "a_command_waits_for_its_approval",
+    "a_refused_command_is_not_run",
+    "one_approval_is_one_run",
+    "plan_mode_leaves_the_decision_to_the_approver",
+];
 
 pub struct Scenario {
     pub name: &'static str,
@@ -42,7 +47,7 @@ pub async fn run_all(cli: Cli, version: Version, scenarios: Vec<&Scenario>) {
     let mut bench = Bench::start(cli, version).await;
     let filter = std::env::var("SCENARIO").unwrap_or_else(|_| match version {
         Version::Pinned => String::new(),
-        Version::Oldest => ON_OLDEST.into(),
+        Version::Oldest => ON_OLDEST.join(","),
     });
     let mut failures = Vec::new();
     for capability in &bench.advertised {

@@ -6,7 +6,7 @@
 //! ```
 //!
 //! Some CLIs take long to start, so an agent is one test, and its scenarios share a daemon.
-//! The oldest supported version of each runs a few of them, or all with `SCENARIO=`.
+//! The oldest supported version of each runs a few of them, or those that `SCENARIO` names.
 
 #[path = "../support/real/mod.rs"]
 pub mod real;

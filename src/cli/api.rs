@@ -99,7 +99,7 @@ impl Api {
     }
 
     /// A POST whose arguments are in the query, and whose answer says nothing.
-    pub async fn poke(&self, route: &[&str], query: &[(&str, &str)]) -> Result<()> {
+    pub async fn post_query(&self, route: &[&str], query: &[(&str, &str)]) -> Result<()> {
         let IgnoredAny = answer(self.request(Method::POST, route)?.query(query)).await?;
         Ok(())
     }
@@ -181,7 +181,10 @@ async fn send(request: RequestBuilder) -> Result<Response> {
         |_| format!("the daemon answered {status}"),
         |refusal| refusal.error,
     );
-    Err(Failure::Answered { status, message })
+    Err(match status {
+        reqwest::StatusCode::NOT_FOUND => Failure::NotFound(message),
+        _ => Failure::Other(message),
+    })
 }
 
 impl From<reqwest::Error> for Failure {

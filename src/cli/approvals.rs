@@ -40,10 +40,10 @@ pub struct Denial {
 
 impl Answer {
     pub async fn approve(self, api: &Api) -> Result<()> {
-        self.give(api, true, None).await
+        self.send(api, true, None).await
     }
 
-    async fn give(self, api: &Api, approved: bool, reason: Option<String>) -> Result<()> {
+    async fn send(self, api: &Api, approved: bool, reason: Option<String>) -> Result<()> {
         let Approvals { approvals } = api.get(&["approvals"], &[]).await?;
         let ids = approvals.iter().map(|one| &*one.approval_id);
         let id = only_match("approval", &self.approval, ids)?;
@@ -58,7 +58,7 @@ impl Answer {
 
 impl Denial {
     pub async fn execute(self, api: &Api) -> Result<()> {
-        self.answer.give(api, false, self.reason).await
+        self.answer.send(api, false, self.reason).await
     }
 }
 

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use toml_edit::{Array, Document, DocumentMut, Item, Table, Value};
 
 use super::{Failure, Result};
-use crate::config::{self, Config, ConfigError};
+use crate::config::{self, Config, ConfigError, ServerConfig};
 
 const EXAMPLE: &str = include_str!("../../config/phonond.example.toml");
 const BOM: &str = "\u{feff}";
@@ -16,7 +16,7 @@ const BOM: &str = "\u{feff}";
 #[derive(Clone)]
 pub struct ConfigFile {
     pub path: PathBuf,
-    /// Valid after every edit. Its lines end in `\n`, and it has no byte-order mark.
+    /// A valid config after every edit. Its lines end in `\n`, and it has no byte-order mark.
     text: String,
     bom: bool,
     crlf: bool,
@@ -55,8 +55,8 @@ impl ConfigFile {
         let tables = self.text.find("\n[").unwrap_or(self.text.len());
         let example = self.text[..tables].find(&format!("\n#~ {key} = "));
         let example = example.filter(|_| !self.text.starts_with('['));
-        let place = example.map_or(0..0, |at| self.lines_of(at + 1..at + 1));
-        self.splice(place, &line)
+        let range = example.map_or(0..0, |at| self.lines_of(at + 1..at + 1));
+        self.splice(range, &line)
     }
 
     /// Adds a `[name]` table that is not there yet.
@@ -89,9 +89,9 @@ impl ConfigFile {
         }
         let mut spans = Vec::new();
         collect_spans(&self.document()?["servers"][index], &mut spans);
-        let doomed: Vec<_> = spans.into_iter().map(|span| self.lines_of(span)).collect();
+        let removed: Vec<_> = spans.into_iter().map(|span| self.lines_of(span)).collect();
         let kept = self.text.char_indices();
-        let kept = kept.filter(|(at, _)| !doomed.iter().any(|lines| lines.contains(at)));
+        let kept = kept.filter(|(at, _)| !removed.iter().any(|lines| lines.contains(at)));
         self.replace(kept.map(|(_, c)| c).collect())
     }
 
@@ -140,16 +140,16 @@ impl ConfigFile {
         start..end.map_or(self.text.len(), |at| span.end + at + 1)
     }
 
-    fn splice(&mut self, place: Range<usize>, with: &str) -> Result<()> {
+    fn splice(&mut self, range: Range<usize>, with: &str) -> Result<()> {
         let mut text = self.text.clone();
-        text.replace_range(place, with);
+        text.replace_range(range, with);
         self.replace(text)
     }
 
     fn replace(&mut self, text: String) -> Result<()> {
         match Config::parse(&text, &self.path) {
             Ok(_) => self.text = text,
-            // The line would be one of a file that is never written.
+            // The error's line number is left out, because that text is never written.
             Err(ConfigError::Invalid { key, why, .. }) => {
                 let key = key.rsplit('.').next().unwrap_or_default();
                 return Err(Failure::because(format!("{key}: {why}")));
@@ -158,6 +158,17 @@ impl ConfigFile {
         }
         Ok(())
     }
+}
+
+/// The entry with this name, and its index.
+pub fn find_server<'a>(config: &'a Config, name: &str) -> Result<(usize, &'a ServerConfig)> {
+    let mut servers = config.servers.iter().enumerate();
+    let found = servers.find(|(_, server)| server.name.to_lowercase() == name.to_lowercase());
+    found.ok_or_else(|| {
+        Failure::because(format!(
+            "there is no server {name}: `phonond server list` names them"
+        ))
+    })
 }
 
 /// Where the headers and values of a table and of its subtables stand.

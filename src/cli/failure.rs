@@ -28,12 +28,13 @@ pub enum Failure {
     Starting,
     #[error("the connection to the daemon broke")]
     Disconnected,
-    /// The daemon refused a request.
-    #[error("{message}")]
-    Answered {
-        status: http::StatusCode,
-        message: String,
-    },
+    #[error(
+        "the running daemon is too old to restart in place: run `phonond service restart`, or stop and start it"
+    )]
+    CannotRestart,
+    /// The daemon answered 404.
+    #[error("{0}")]
+    NotFound(String),
     /// The command has already said what went wrong.
     #[error("exit status {0}")]
     Status(u8),

@@ -15,7 +15,7 @@ use crate::protocol::word;
 use crate::protocol::workflow::{NodeStatus, Overview};
 
 /// How much of a result or an error fits in a table.
-const GIST_CHARS: usize = 60;
+const CELL_CHARS: usize = 60;
 
 #[derive(Args)]
 pub struct Workflows {
@@ -50,7 +50,7 @@ impl Workflows {
         let ids = workflows.iter().map(|one| &*one.item.workflow.workflow_id);
         let id = only_match("workflow", typed, ids)?;
         if self.cancel {
-            api.poke(&["workflows", id, "cancel"], &[]).await?;
+            api.post_query(&["workflows", id, "cancel"], &[]).await?;
         }
         let workflow = api.get(&["workflows", id], &[]).await?;
         self.format.show(workflow, show_workflow)
@@ -96,7 +96,7 @@ fn show_workflow(Owned { tenant, item }: Owned<Overview>) -> io::Result<()> {
             &node.agent,
             &sources.join(","),
             node.session_id.as_deref().unwrap_or_default(),
-            &shorten(node.error.as_deref().unwrap_or_default(), GIST_CHARS),
+            &shorten(node.error.as_deref().unwrap_or_default(), CELL_CHARS),
         ]);
     }
     table.print("It has no nodes.")?;
@@ -166,7 +166,7 @@ fn list_schedules(ScheduleList { schedules }: ScheduleList) -> io::Result<()> {
         table.row([
             &schedule.id,
             &tenant,
-            &shorten(&schedule.name, GIST_CHARS),
+            &shorten(&schedule.name, CELL_CHARS),
             &trigger,
             &schedule.last_run_at.map(relative).unwrap_or_default(),
             &next,
@@ -191,7 +191,7 @@ fn list_runs(RunList { runs }: RunList) -> io::Result<()> {
             &word(run.trigger_source),
             &run.started_at.map(relative).unwrap_or_default(),
             &took.unwrap_or_default(),
-            &shorten(&result, GIST_CHARS),
+            &shorten(&result, CELL_CHARS),
         ]);
     }
     table.print("It has not run yet.")

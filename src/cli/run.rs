@@ -235,7 +235,7 @@ impl Turn<'_> {
         }
         if self.cancelled {
             let query = [("streamId", &*self.accepted.stream_id)];
-            let _ = self.api.poke(&["ai", "cancel"], &query).await;
+            let _ = self.api.post_query(&["ai", "cancel"], &query).await;
         }
     }
 

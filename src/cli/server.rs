@@ -7,11 +7,11 @@ use clap::{Args, Subcommand};
 use serde::Serialize;
 use toml_edit::{Table as Entry, value};
 
-use super::config_file::ConfigFile;
+use super::config_file::{ConfigFile, find_server};
 use super::{Failure, Format, Result, setup, stored};
 use crate::cli::terminal::{self, Table, say, tilde};
 use crate::config::policy::Policy;
-use crate::config::{Config, ServerConfig, public_url};
+use crate::config::{Config, public_url};
 use crate::protocol::word;
 
 #[derive(Subcommand)]
@@ -159,21 +159,10 @@ fn list(config: &Config, format: Format) -> Result<()> {
 
 async fn remove(path: Option<&Path>, name: &str) -> Result<()> {
     let mut file = ConfigFile::open(path)?;
-    file.remove_server(find(&file.config()?, name)?.0)?;
+    file.remove_server(find_server(&file.config()?, name)?.0)?;
     file.save()?;
     say(format!(
         "Removed {name}. Its sessions are kept until `phonond server forget {name}`."
     ))?;
     setup::apply(&file.config()?).await
-}
-
-/// The entry with this name, and its index.
-pub fn find<'a>(config: &'a Config, name: &str) -> Result<(usize, &'a ServerConfig)> {
-    let mut servers = config.servers.iter().enumerate();
-    let found = servers.find(|(_, server)| server.name.to_lowercase() == name.to_lowercase());
-    found.ok_or_else(|| {
-        Failure::because(format!(
-            "there is no server {name}: `phonond server list` names them"
-        ))
-    })
 }

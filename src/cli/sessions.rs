@@ -133,7 +133,7 @@ impl One {
 }
 
 pub async fn resolve(api: &Api, typed: &str) -> Result<SessionId> {
-    // `stream` is a route, and no session.
+    // `/api/sessions/stream` is a route of its own, so that word must not be looked up.
     if typed != "stream"
         && let Ok(session) = api.get::<Session>(&["sessions", typed], &[]).await
     {

@@ -136,14 +136,13 @@ pub async fn reload(api: &Api) -> Result<()> {
     Ok(say("The daemon has the new settings.")?)
 }
 
+/// Returns once the new daemon answers.
 pub async fn restart(api: &Api) -> Result<()> {
-    let old = api.get(&["status"], &[]).await?;
-    let Restarting { .. } = api.post(&["restart"], &json!({})).await?;
-    await_successor(api, &old).await
-}
-
-/// Waits until a daemon other than `old` answers.
-pub async fn await_successor(api: &Api, old: &Status) -> Result<()> {
+    let old: Status = api.get(&["status"], &[]).await?;
+    let Restarting { .. } = match api.post(&["restart"], &json!({})).await {
+        Err(Failure::NotFound(_)) => return Err(Failure::CannotRestart),
+        answer => answer?,
+    };
     let answering = patiently(async || {
         let new: Status = api.get(&["status"], &[]).await?;
         (new.started_at != old.started_at)

@@ -3,8 +3,8 @@
 
 use std::path::Path;
 
-use super::config_file::ConfigFile;
-use super::{Failure, Result, server, setup};
+use super::config_file::{ConfigFile, find_server};
+use super::{Failure, Result, setup};
 use crate::cli::terminal::{self, say, tilde};
 use crate::config::Config;
 use crate::protocol::{Error, TenantName};
@@ -34,10 +34,10 @@ pub fn backup(config: &Config, to: &Path) -> Result<()> {
 pub fn rename(path: Option<&Path>, name: &str, new_name: &str) -> Result<()> {
     let mut file = ConfigFile::open(path)?;
     let config = file.config()?;
-    let (index, server) = server::find(&config, name)?;
+    let (index, server) = find_server(&config, name)?;
     file.rename_server(index, new_name)?;
     require_stopped(&config)?;
-    // Inside the transaction, so that a file that cannot be written leaves the data as it was.
+    // The file is saved inside the transaction, so that a failure leaves the data as it was.
     store::amend(&config.data_dir, |tx| {
         tx.rename_tenant(&server.name, &new_name.into())?;
         file.save().map_err(Error::internal)
@@ -46,7 +46,7 @@ pub fn rename(path: Option<&Path>, name: &str, new_name: &str) -> Result<()> {
 }
 
 pub async fn rebind(config: &Config, name: &str) -> Result<()> {
-    let (_, server) = server::find(config, name)?;
+    let (_, server) = find_server(config, name)?;
     let (name, host) = (&server.name, server.host());
     store::amend(&config.data_dir, |tx| tx.rebind(name, &host))?;
     say(format!(
@@ -56,8 +56,8 @@ pub async fn rebind(config: &Config, name: &str) -> Result<()> {
 }
 
 pub async fn forget(config: &Config, name: &str, confirmed: bool) -> Result<()> {
-    let name = server::find(config, name)
-        .map_or(TenantName::from(name), |(_, server)| server.name.clone());
+    let name =
+        find_server(config, name).map_or(TenantName::from(name), |(_, server)| server.name.clone());
     if name.is_local() {
         return Err(Failure::because(
             "`local` is the device's owner, and no server",

@@ -193,7 +193,7 @@ async fn agents(config: &Config, api: Option<&Api>) -> Result<Vec<Finding>> {
             (Some(why), Some(version)) => {
                 Finding::warning(&subject, format!("{version}: {why}"), fix)
             }
-            // Nobody has every agent.
+            // An agent that is neither configured nor installed is no fault.
             (Some(why), None) => Finding::ok(&subject, format!("not in use ({why})")),
         });
     }

@@ -14,7 +14,7 @@ use super::variables::variables_left_behind;
 use crate::cli::terminal::{self, say, tilde, warn};
 use crate::cli::{Api, Failure, Format, Result, setup};
 use crate::config::Config;
-use crate::protocol::owner::{Restarting, Status};
+use crate::protocol::owner::Status;
 
 /// What `systemctl status` exits with for a service that is not running.
 const NOT_RUNNING: u8 = 3;
@@ -137,14 +137,13 @@ async fn restart_in_place(manager: &dyn Manager, config: &Config) -> Result<bool
     let (true, Ok(api)) = (state.running, Api::find(config)) else {
         return Ok(false);
     };
-    let status = api.get::<Status>(&["status"], &[]).await.ok();
-    let Some(old) = status.filter(|daemon| state.pid.is_none_or(|pid| pid == daemon.pid)) else {
+    let is_the_service = |daemon: Status| state.pid.is_none_or(|pid| pid == daemon.pid);
+    if !api.get(&["status"], &[]).await.is_ok_and(is_the_service) {
         return Ok(false);
-    };
-    match api.post(&["restart"], &json!({})).await {
-        Ok(Restarting { .. }) => setup::await_successor(&api, &old).await.map(|()| true),
-        Err(Failure::Answered { status, .. }) if status == http::StatusCode::NOT_FOUND => Ok(false),
-        Err(failure) => Err(failure),
+    }
+    match setup::restart(&api).await {
+        Err(Failure::CannotRestart) => Ok(false),
+        restarted => restarted.map(|()| true),
     }
 }
 

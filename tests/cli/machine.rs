@@ -56,9 +56,13 @@ async fn a_zone_that_the_system_lacks_comes_from_the_bundle() {
 }
 
 /// With SIGXFSZ ignored, a write past the limit on file size fails as it does on a full disk.
-fn on_a_full_disk(rig: &Rig, args: &[&str]) -> tokio::process::Command {
+fn on_a_full_disk(rig: &Rig, blocks: u32, args: &[&str]) -> tokio::process::Command {
     let mut command = rig.program("/bin/sh");
-    command.args(["-c", "trap '' XFSZ; ulimit -Sf 0; exec \"$@\"", "sh"]);
+    command.args([
+        "-c",
+        &format!("trap '' XFSZ; ulimit -Sf {blocks}; exec \"$@\""),
+        "sh",
+    ]);
     command
         .arg(&rig.binary)
         .arg("--config")
@@ -72,10 +76,36 @@ async fn a_full_disk_at_start_up_is_named_and_the_database_is_not_blamed() {
     let mut rig = Rig::alone().await;
     rig.stop().await;
     for args in [&[][..], &["status"], &["doctor"]] {
-        let output = Output::of(on_a_full_disk(&rig, args), "").await;
+        let output = Output::of(on_a_full_disk(&rig, 0, args), "").await;
         let printed = output.stdout + &output.stderr;
         has_line(&printed, &["is full", "free some space"]);
         assert!(!printed.contains("backup"), "{printed}");
     }
     rig.start().await;
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn after_a_crash_on_a_full_disk_status_answers_and_work_goes_on_once_there_is_room() {
+    use rustix::process::{Pid, Resource, getrlimit, prlimit};
+
+    let (mut rig, tenant) = Rig::started().await;
+    let session = tenant.session().await;
+    let running = session.send([say("Half"), hold("gate")]).await;
+    let queued = session.send([say("Next")]).await;
+    running.streaming().await;
+    rig.kill().await;
+    rig.claude.open("gate");
+
+    // The limit leaves room for SQLite's shared memory, and is below the end of its log.
+    rig.launch_command(on_a_full_disk(&rig, 64, &[]));
+    tenant.connected().await;
+    rig.logged("disk is full").await;
+    assert_eq!(session.status().await["status"], "running");
+    has_line(&rig.cli(&["status"]).await.ok(), &["work", "connected"]);
+
+    let daemon = Pid::from_raw(rig.pid().try_into().unwrap());
+    prlimit(daemon, Resource::Fsize, getrlimit(Resource::Fsize)).unwrap();
+    assert_eq!(running.end().await["status"], "completed");
+    assert_eq!(queued.end().await["text"], "Next");
 }

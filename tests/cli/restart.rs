@@ -145,3 +145,30 @@ async fn tail_goes_on_where_it_was_also_on_another_port() {
         .await;
     assert_eq!(tail.ended().await.ok(), whole.ok());
 }
+
+#[tokio::test]
+async fn run_prints_a_turn_whole_across_a_restart_and_a_crash() {
+    let mut rig = Rig::alone().await;
+    let steps = [
+        say("One"),
+        hold("a"),
+        say("Two"),
+        hold("b"),
+        bash("make"),
+        say("Three"),
+    ];
+    let mut run = rig.spawn(&["run", "--yes", &prompt(steps)]);
+    run.printed("One").await;
+    rig.cli(&["restart"]).await.ok();
+    rig.claude.open("a");
+    run.printed("Two").await;
+    rig.kill().await;
+    rig.claude.open("b");
+    rig.start().await;
+    let printed = run.ended().await.ok();
+    assert_eq!(
+        printed.split_whitespace().collect::<Vec<_>>(),
+        ["One", "Two", "Three"]
+    );
+    assert_eq!(rig.claude.commands_run(), ["make"]);
+}

@@ -12,7 +12,16 @@ use crate::{faults, setting};
 const NODES: [(&str, &[&str]); 4] = [("a", &[]), ("b", &["a"]), ("c", &["a"]), ("d", &["b", "c"])];
 
 #[tokio::test]
-async fn workflows_and_runs_lose_nothing_and_repeat_nothing() {
+async fn no_workflow_or_run_fails_from_a_kill_of_the_daemon_alone() {
+    work_through_faults(false).await;
+}
+
+#[tokio::test]
+async fn workflows_and_runs_lose_nothing_and_repeat_nothing_when_keepers_die_too() {
+    work_through_faults(true).await;
+}
+
+async fn work_through_faults(kills_keepers: bool) {
     let count = setting("PHONOND_CHAOS_FAULTS", 30);
     let mut dice = Rng::with_seed(setting("PHONOND_CHAOS_SEED", 1));
     let (mut rig, tenant) = Rig::started().await;
@@ -22,8 +31,14 @@ async fn workflows_and_runs_lose_nothing_and_repeat_nothing() {
         keep_orchestrating(&load, &tenant, &project, dice.fork()),
         keep_triggering(&load, &tenant, &project, dice.fork()),
         async {
-            let tally =
-                faults::inflict(&mut rig, std::slice::from_ref(&tenant), count, true, dice).await;
+            let tally = faults::inflict(
+                &mut rig,
+                std::slice::from_ref(&tenant),
+                count,
+                kills_keepers,
+                dice,
+            )
+            .await;
             load.finish();
             tally
         },

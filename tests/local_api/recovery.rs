@@ -8,17 +8,8 @@ async fn crash(rig: &mut Rig, api: &Api) {
     api.ready().await;
 }
 
-async fn serving_without_grace() -> (Rig, Api) {
-    let mut rig = Rig::new();
-    rig.configure(toml! { shutdown_grace_secs = 0 });
-    rig.start().await;
-    let api = Api::of(&rig).await;
-    (rig, api)
-}
-
 async fn cut_turns(rig: &mut Rig, api: &Api) {
-    rig.stop().await;
-    rig.start().await;
+    rig.reboot().await;
     api.ready().await;
 }
 
@@ -45,7 +36,7 @@ async fn open_gates_and_their_ids_outlive_the_daemon() {
 
 #[tokio::test]
 async fn a_step_that_was_cut_has_failed_and_is_not_run_again() {
-    let (mut rig, api) = serving_without_grace().await;
+    let (mut rig, api) = serving().await;
     rig.claude.reply_once(
         "Make a new plan",
         [proposing(&plan([vec![mark("instead")]]))],
@@ -71,7 +62,7 @@ async fn a_step_that_was_cut_has_failed_and_is_not_run_again() {
 
 #[tokio::test]
 async fn planning_that_was_cut_is_asked_for_again() {
-    let (mut rig, api) = serving_without_grace().await;
+    let (mut rig, api) = serving().await;
     rig.claude
         .reply_once("Make a plan", [say("Let me see. "), hold("never")]);
     let run = api
@@ -86,6 +77,33 @@ async fn planning_that_was_cut_is_asked_for_again() {
         1
     );
     assert_eq!(rig.claude.marks(), ["a"]);
+}
+
+#[tokio::test]
+async fn planning_and_a_step_go_on_through_a_crash_and_each_word_is_shown_once() {
+    let (mut rig, api) = serving().await;
+    let steps = plan([vec![mark("step"), hold("step"), say("done")]]);
+    let goal = prompt([
+        say("Let me see. "),
+        mark("planning"),
+        hold("planning"),
+        proposing(&steps),
+    ]);
+    let run = api.run(json!({"goal": goal})).await;
+    for gate in ["planning", "step"] {
+        rig.claude.reached(gate).await;
+        crash(&mut rig, &api).await;
+        rig.claude.open(gate);
+    }
+    let mut stream = run.stream().await;
+    stream.ends_with("complete").await;
+    let words = stream.joined("plan_token");
+    assert_eq!(
+        ["Let me see.", "```json"].map(|part| words.matches(part).count()),
+        [1, 1]
+    );
+    assert_eq!(run.report().await["steps"][0]["result"], "done");
+    assert_eq!(rig.claude.marks(), ["planning", "step"]);
 }
 
 #[tokio::test]
@@ -148,7 +166,7 @@ async fn chats_that_a_crash_caught_still_report_how_they_ended() {
         .chat_with([say("after")], json!({"sessionId": cut["sessionId"]}))
         .await;
     rig.claude.reached("started").await;
-    crash(&mut rig, &api).await;
+    cut_turns(&mut rig, &api).await;
     api.follow(&cut).await.ends_with("error").await;
     assert_eq!(
         api.follow(&queued).await.ends_with("done").await["text"],
@@ -157,7 +175,7 @@ async fn chats_that_a_crash_caught_still_report_how_they_ended() {
 }
 
 #[tokio::test]
-async fn wherever_crashes_fall_no_step_runs_twice_and_every_run_ends_once() {
+async fn wherever_crashes_fall_every_step_runs_once_and_every_run_completes() {
     let (mut rig, api) = serving().await;
     let mut runs = Vec::new();
     for round in 0..8 {
@@ -176,19 +194,12 @@ async fn wherever_crashes_fall_no_step_runs_twice_and_every_run_ends_once() {
         let mut stream = run.stream().await;
         while stream.next().await.is_some() {}
         assert!(stream.seen.starts_with(seen_before));
-        assert_eq!(stream.all("complete").len() + stream.all("error").len(), 1);
+        assert_eq!(stream.all("complete").len(), 1);
         let marks = rig.claude.marks();
         for step in run.report().await["steps"].as_array().unwrap() {
             let name = format!("{round}.{}", step["index"]);
             let times = marks.iter().filter(|mark| **mark == name).count();
-            let outcome = (step["status"].as_str().unwrap(), times);
-            assert!(
-                matches!(
-                    outcome,
-                    ("completed", 1) | ("failed", 0 | 1) | ("pending", 0)
-                ),
-                "{outcome:?}"
-            );
+            assert_eq!((step["status"].as_str(), times), (Some("completed"), 1));
         }
     }
 }

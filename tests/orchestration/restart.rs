@@ -20,6 +20,13 @@ async fn stop_during(rig: &mut Rig, tenant: &Tenant, gate: &str) {
     tenant.cut();
 }
 
+/// Kills the daemon while a turn waits at `gate`. The next daemon finds that turn running.
+async fn kill_during(rig: &mut Rig, gate: &str) {
+    rig.claude.reached(gate).await;
+    rig.restart().await;
+    rig.claude.open(gate);
+}
+
 #[tokio::test]
 async fn a_dag_passes_on_a_result_from_before_the_restart() {
     let (mut rig, tenant) = with_grace().await;
@@ -47,14 +54,13 @@ async fn a_dag_passes_on_a_result_from_before_the_restart() {
 
 #[tokio::test]
 async fn a_graph_finishes_its_round_in_the_same_sessions() {
-    let (mut rig, tenant) = with_grace().await;
+    let (mut rig, tenant) = Rig::started().await;
     rig.claude
         .reply_once("Draft", [mark("ann"), hold("ann"), say("first draft")]);
     let done = directive("done", json!({"finalSummary": "shipped"}));
     executor_says(&rig, &[&route(json!(["ann", "bob"]), "Draft"), &done]);
     let flow = Flow::start(&tenant, json!({"plan": graph(2)})).await;
-    stop_during(&mut rig, &tenant, "ann").await;
-    rig.start().await;
+    kill_during(&mut rig, "ann").await;
 
     let status = flow.ended().await;
     assert_eq!(status["finalText"], "shipped");
@@ -74,7 +80,7 @@ async fn a_graph_finishes_its_round_in_the_same_sessions() {
 
 #[tokio::test]
 async fn a_discussion_remembers_what_was_said() {
-    let (mut rig, tenant) = with_grace().await;
+    let (mut rig, tenant) = Rig::started().await;
     rig.claude.reply("Round 1", [say("Tabs")]);
     rig.claude
         .reply_once(CHAIR, [mark("chair"), hold("chair"), say("Go on")]);
@@ -84,8 +90,7 @@ async fn a_discussion_remembers_what_was_said() {
         discussion(&[member("ann"), member("bob")], json!({})),
     )
     .await;
-    stop_during(&mut rig, &tenant, "chair").await;
-    rig.start().await;
+    kill_during(&mut rig, "chair").await;
 
     let status = flow.ended().await;
     assert_eq!(status["finalText"], "Spaces [DISCUSS_END]");
@@ -98,7 +103,7 @@ async fn a_discussion_remembers_what_was_said() {
 
 #[tokio::test]
 async fn a_scheduled_run_reports_its_turn_and_forwards_each_event_once() {
-    let (mut rig, tenant) = with_grace().await;
+    let (mut rig, tenant) = Rig::started().await;
     let steps = [
         hold("subscribed"),
         say("one "),
@@ -110,8 +115,7 @@ async fn a_scheduled_run_reports_its_turn_and_forwards_each_event_once() {
     let run = job.trigger().await;
     run.call("run.events.subscribe", json!({})).await;
     rig.claude.open("subscribed");
-    stop_during(&mut rig, &tenant, "run").await;
-    rig.start().await;
+    kill_during(&mut rig, "run").await;
 
     let record = run.finished().await;
     assert_eq!(
@@ -128,7 +132,7 @@ async fn a_scheduled_run_reports_its_turn_and_forwards_each_event_once() {
 
 #[tokio::test]
 async fn a_scheduled_run_follows_its_workflow() {
-    let (mut rig, tenant) = with_grace().await;
+    let (mut rig, tenant) = Rig::started().await;
     let plan = dag([
         node("a", [mark("a"), hold("a")], &[]),
         node("b", [mark("b"), say("beta")], &["a"]),
@@ -140,10 +144,32 @@ async fn a_scheduled_run_follows_its_workflow() {
     )
     .await;
     let run = job.trigger().await;
-    stop_during(&mut rig, &tenant, "a").await;
-    rig.start().await;
+    kill_during(&mut rig, "a").await;
     assert_eq!(run.finished().await["resultText"], "beta");
     assert_eq!(rig.claude.marks(), ["a", "b"]);
+}
+
+#[tokio::test]
+async fn a_turn_that_outlived_a_kill_can_be_cancelled_or_fail_and_be_tried_again() {
+    let (mut rig, tenant) = Rig::started().await;
+    let plan = dag([node("a", [mark("node"), hold("never")], &[])]);
+    let flow = Flow::start(&tenant, json!({"plan": plan})).await;
+    rig.claude
+        .reply_once("Flaky", [mark("run"), hold("run"), crash("bad luck")]);
+    let target = json!({"agent": AGENT, "prompt": "Flaky"});
+    let job = Job::create(&tenant, target, json!({"policy": {"maxRetries": 1}})).await;
+    let run = job.trigger().await;
+    rig.claude.reached("node").await;
+    rig.claude.reached("run").await;
+    rig.restart().await;
+
+    flow.call("workflow.cancel", json!({})).await;
+    assert_eq!(
+        of_nodes(&flow.ended().await, "status"),
+        json!({"a": "cancelled"})
+    );
+    rig.claude.open("run");
+    assert_eq!(run.finished().await["status"], "success");
 }
 
 #[tokio::test]

@@ -133,7 +133,7 @@ async fn a_graph_starts_again_in_new_sessions() {
 }
 
 #[tokio::test]
-async fn a_turn_that_a_stop_cut_fails_its_node_like_any_other_failure() {
+async fn a_turn_that_a_power_cut_or_a_stop_ended_fails_its_node_like_any_other_failure() {
     let (mut rig, tenant) = without_grace().await;
     for (policy, ending, last) in [
         ("fail_workflow", "failed", "pending"),
@@ -147,7 +147,10 @@ async fn a_turn_that_a_stop_cut_fails_its_node_like_any_other_failure() {
         let params = json!({"plan": plan, "policy": {"onNodeFailure": policy}});
         let flow = Flow::start(&tenant, params).await;
         rig.claude.reached(policy).await;
-        stop_and_start(&mut rig).await;
+        match ending {
+            "failed" => rig.reboot().await,
+            _ => stop_and_start(&mut rig).await,
+        }
 
         let status = flow.ended().await;
         assert_eq!(

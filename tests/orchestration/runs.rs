@@ -211,7 +211,7 @@ async fn a_run_whose_turn_was_cut_fails_without_a_retry_and_the_queue_goes_on() 
     }
     runs[2].call("run.cancel", json!({})).await;
     rig.claude.reached("first").await;
-    stop_and_start(&mut rig).await;
+    rig.reboot().await;
     rig.claude.reached("second").await;
     assert!(rig.stop().await.success());
     rig.claude.open("last");

@@ -140,7 +140,7 @@ async fn a_branch_without_a_key_is_checked_out_in_the_nodes_own_project() {
 
 #[tokio::test]
 async fn a_resume_returns_to_the_worktree_or_to_its_branch() {
-    let (mut rig, tenant) = without_grace().await;
+    let (mut rig, tenant) = Rig::started().await;
     let repository = Repository::new(&rig, &tenant, "site").await;
     let plan = dag([
         merged(
@@ -165,7 +165,7 @@ async fn a_resume_returns_to_the_worktree_or_to_its_branch() {
             .git(&rig, &format!("-C {} {command}", clean.display()))
             .await;
     }
-    stop_and_start(&mut rig).await;
+    rig.reboot().await;
     flow.ended().await;
     let kept = flow.last_payload()["worktreesKept"].take();
     assert_eq!(kept[0]["userKey"], "d");

@@ -120,7 +120,10 @@ impl Tracker {
             Step::Began { heartbeat, .. } => {
                 return self.heartbeat = heartbeat.then(|| run.clone());
             }
-            Step::Ended { outcome, .. } if matches!(outcome, TurnOutcome::Failed(_)) => true,
+            Step::Ended {
+                outcome: TurnOutcome::Failed(_),
+                ..
+            } => true,
             Step::Text(text) | Step::Delivered(text) | Step::Ended { text, .. } => {
                 !SILENT_REPLIES.contains(&text.trim())
             }

@@ -260,13 +260,13 @@ impl AcpDriver {
             return self.leave_mode(mode, out);
         }
         match (update, &mut self.phase) {
-            (Update::ConfigOptionUpdate(told), _) => {
+            (Update::Options(told), _) => {
                 self.settings.adopt(&told);
                 told.mode()
                     .into_iter()
                     .for_each(|mode| self.leave_mode(mode, out));
             }
-            (Update::CurrentModeUpdate { mode }, _) => self.leave_mode(&mode, out),
+            (Update::Mode { mode }, _) => self.leave_mode(&mode, out),
             (Update::Context { .. }, Phase::Compacting { .. })
                 if profile.quirks().misreports_compaction => {}
             // Zero is what a failed request leaves.
@@ -331,7 +331,10 @@ impl AcpDriver {
                 let outcome = match self.settings.changed(model, response) {
                     _ if interrupted => TurnOutcome::Interrupted,
                     Err(why) => TurnOutcome::Failed(why),
-                    Ok(()) => return Ok(self.start_turn(prompt, out)),
+                    Ok(()) => {
+                        self.start_turn(prompt, out);
+                        return Ok(());
+                    }
                 };
                 out.emit(Event::TurnEnded {
                     outcome,

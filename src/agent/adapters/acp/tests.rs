@@ -73,7 +73,10 @@ fn step(driver: &mut AcpDriver, sort: usize, n: usize, mut json: Value) -> Strin
         "config_option_update",
         "current_mode_update",
     ];
-    let mut command = |command| Ok(driver.command(command, &mut out));
+    let mut command = |command| {
+        driver.command(command, &mut out);
+        Ok(())
+    };
     let result = match sort {
         0 | 1 => command(prompt(["a", "default"][sort])),
         2 => command(Command::Steer {

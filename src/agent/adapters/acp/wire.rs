@@ -108,8 +108,10 @@ pub enum Update {
         used: Option<u64>,
         size: Option<u64>,
     },
-    ConfigOptionUpdate(Box<Configuration>),
-    CurrentModeUpdate {
+    #[serde(rename = "config_option_update")]
+    Options(Box<Configuration>),
+    #[serde(rename = "current_mode_update")]
+    Mode {
         #[serde(rename = "currentModeId", alias = "modeId")]
         mode: String,
     },

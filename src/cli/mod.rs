@@ -54,13 +54,16 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Watch a turn survive a cut link. Needs no account and no setup
+    /// Watch a turn survive a cut link and a killed daemon. Needs no account and no setup
     Demo {
         /// A real agent, such as claude-code, in place of the built-in one
         #[arg(long, short, value_name = "ID", default_value = demo::ECHO)]
         agent: String,
         /// What to send
         prompt: Vec<String>,
+        /// Be the demo's daemon, with these settings
+        #[arg(long, hide = true)]
+        serve: Option<PathBuf>,
     },
     /// Write a commented config file
     Init(setup::Init),
@@ -189,13 +192,14 @@ async fn serve(file: Option<&Path>) -> Result<()> {
 async fn execute(command: Command, file: Option<&Path>) -> Result<()> {
     let api = || Api::find(&Config::load(file)?);
     match command {
-        Command::Demo { agent, prompt } => {
-            let configured = match &*agent {
-                demo::ECHO => Vec::new(),
-                _ => Config::load(file)?.agents,
-            };
+        Command::Demo {
+            agent,
+            serve: Some(settings),
+            ..
+        } => Ok(demo::serve(file, agent.into(), &settings).await?),
+        Command::Demo { agent, prompt, .. } => {
             let prompt = Some(prompt.join(" ")).filter(|prompt| !prompt.trim().is_empty());
-            Ok(demo::run(agent.into(), configured, prompt).await?)
+            Ok(demo::run(file, agent.into(), prompt).await?)
         }
         Command::Init(init) => init.execute(file),
         Command::Server(action) => action.execute(file).await,

@@ -10,6 +10,7 @@ use serde_json::json;
 use super::{Api, Result};
 use crate::cli::terminal::{remark, say};
 use crate::protocol::owner::SignInCode;
+use crate::sys::process::Spec;
 
 /// An opener that fails does so at once. One that is still running is the browser itself.
 const OPENER_GRACE: Duration = Duration::from_secs(2);
@@ -37,13 +38,12 @@ impl Open {
 }
 
 async fn launch(url: &str) -> bool {
-    let mut command = tokio::process::Command::new(opener());
-    command.arg(url);
+    let mut command = tokio::process::Command::from(Spec::new(opener()).args([url]).command());
     command
         .stdin(Stdio::null())
         .stdout(Stdio::null())
         .stderr(Stdio::null());
-    let Ok(mut opener) = command.process_group(0).spawn() else {
+    let Ok(mut opener) = command.spawn() else {
         return false;
     };
     let exit = tokio::time::timeout(OPENER_GRACE, opener.wait()).await;

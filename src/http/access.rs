@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 use super::Api;
 use super::error::{HttpError, Reply, Result};
 use super::extract::Body;
-use super::passes::Passes;
+use super::tickets::Tickets;
 use super::token::{self, fingerprint};
 use crate::config::Config;
 use crate::protocol::owner::SignInCode;
@@ -27,7 +27,7 @@ const TOKEN_HEADER: &str = "x-fengyu-token";
 
 #[derive(Default)]
 pub struct Access {
-    pub passes: Passes,
+    pub tickets: Tickets,
     token: Mutex<Option<SecretString>>,
     /// Cancelled when the token changes.
     validity: Mutex<CancellationToken>,
@@ -42,7 +42,7 @@ impl Access {
         let token = token::load(config).await?;
         if !self.is_token(token.expose_secret()) {
             *self.token.lock() = Some(token);
-            self.passes.revoke_all();
+            self.tickets.revoke_all();
             std::mem::take(&mut *self.validity.lock()).cancel();
         }
         Ok(())
@@ -122,7 +122,7 @@ pub async fn require_token(
 }
 
 pub async fn sign_in_code(State(api): State<Api>) -> Reply<SignInCode> {
-    let (code, expires_at) = api.access.passes.issue(SIGN_IN, Time::now())?;
+    let (code, expires_at) = api.access.tickets.issue(SIGN_IN, Time::now())?;
     Ok(Json(SignInCode {
         url: format!("http://{}/#code={code}", api.address),
         code,
@@ -142,7 +142,7 @@ pub struct SignedIn {
 
 pub async fn sign_in(State(api): State<Api>, Body(body): Body<SignIn>) -> Reply<SignedIn> {
     match &*api.access.token.lock() {
-        Some(token) if api.access.passes.redeem(&body.code, SIGN_IN, Time::now()) => {
+        Some(token) if api.access.tickets.redeem(&body.code, SIGN_IN, Time::now()) => {
             let token = token.expose_secret().to_owned();
             Ok(Json(SignedIn { token }))
         }

@@ -6,116 +6,27 @@ use axum::Json;
 use axum::extract::State;
 use axum::response::Response;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::error::{HttpError, Reply, Result};
+use super::Api;
+use super::error::{Reply, Result};
 use super::extract::{Body, Query};
 use super::sse::{Events, Subscriber};
-use super::{Api, DONE, Done};
-use crate::host::Receipt;
 use crate::protocol::chat::Tool;
-use crate::protocol::discovery::DEFAULT_MODEL;
-use crate::protocol::owner::{ChatAccepted, ChatRequest};
-use crate::protocol::session::{CreateParams, Role, SendParams};
+use crate::protocol::session::Role;
 use crate::protocol::stream::{self, TurnStatus};
-use crate::protocol::{AgentId, Code, Error, Time, TurnId, fit};
-use crate::session::{Purpose, TurnEnd};
-use crate::store::TurnEntry;
+use crate::protocol::{Error, Time, TurnId, fit};
+use crate::session::{TurnEnd, TurnEntry};
 
 const MAX_REPLY_BYTES: usize = 16 << 20;
 
-impl Api {
-    /// A session of the owner's, with the defaults for what a request leaves out.
-    pub(super) async fn new_session(
-        &self,
-        client_tag: &str,
-        agent: Option<AgentId>,
-        model: Option<String>,
-        project: Option<String>,
-    ) -> Result<CreateParams> {
-        let agent = match agent {
-            Some(agent) => agent,
-            None => self.default_agent().await?,
-        };
-        let project = match project {
-            Some(project) => project,
-            None => self.scratch_project().await?,
-        };
-        let model = model.unwrap_or_else(|| DEFAULT_MODEL.into());
-        Ok(CreateParams {
-            client_tag: Some(client_tag.into()),
-            ..CreateParams::new(project, agent, model)
-        })
-    }
-
-    async fn default_agent(&self) -> Result<AgentId> {
-        let host = &self.app.host;
-        let (agents, policy) = (host.agents.list().await, host.tenants.local().policy());
-        let mut offered = agents.iter().map(|agent| &agent.descriptor);
-        let first =
-            offered.find(|agent| agent.available && policy.check_agent(&agent.agent_id).is_ok());
-        let none =
-            || Code::AgentUnavailable.because("no agent is available; `phonond doctor` says why");
-        Ok(first.ok_or_else(none)?.agent_id.clone())
-    }
-
-    async fn scratch_project(&self) -> Result<String> {
-        let path = self.app.host.config().scratch_project();
-        let made = tokio::fs::create_dir_all(&path).await;
-        made.map_err(|error| {
-            Error::internal(format!("cannot create {}: {error}", path.display()))
-        })?;
-        Ok(path.to_string_lossy().into_owned())
-    }
-}
-
-pub async fn start(
-    State(api): State<Api>,
-    Body(mut chat): Body<ChatRequest>,
-) -> Reply<ChatAccepted> {
-    let last = chat.messages.pop();
-    let input = last
-        .ok_or_else(|| Error::invalid("messages: must not be empty"))?
-        .content;
-    if input.trim().is_empty() {
-        let at = chat.messages.len();
-        return Err(Error::invalid(format!("messages[{at}].content: must not be empty")).into());
-    }
-    let (sessions, owner) = (&api.app.sessions, api.app.host.tenants.local());
-    let session = match &chat.session_id {
-        Some(id) => sessions.get_for(&owner, id).await?,
-        None => {
-            let params = CreateParams {
-                initial_context: chat.messages,
-                ..api
-                    .new_session("chat", chat.agent, chat.model, chat.project)
-                    .await?
-            };
-            sessions
-                .create(&owner, params, Purpose::default(), &Receipt::default())
-                .await?
-        }
-    };
-    let turn_id = TurnId::mint();
-    let (transcript, turn) = (session.log, turn_id.clone());
-    api.store()
-        .write(move |tx| tx.add_chat_stream(transcript, &turn))
-        .await?;
-    let params = SendParams {
-        turn_id: Some(turn_id.clone()),
-        ..SendParams::new(session.id.clone(), input)
-    };
-    if let Err(refusal) = session.send(params, Receipt::default()).await {
-        if chat.session_id.is_none() {
-            session.terminate(false).await?;
-        }
-        return Err(refusal.into());
-    }
-    Ok(Json(ChatAccepted {
-        stream_id: turn_id.to_string(),
-        session_id: session.id.clone(),
-        turn_id,
-    }))
+pub async fn start(State(api): State<Api>, Body(chat): Body<Value>) -> Reply<Value> {
+    let Json(sent) = api.act("session.send", chat).await?;
+    let sent: Value = serde_json::from_str(sent.get()).map_err(Error::from)?;
+    let (session, turn) = (&sent["sessionId"], &sent["turnId"]);
+    Ok(Json(
+        json!({"streamId": turn, "sessionId": session, "turnId": turn}),
+    ))
 }
 
 #[derive(Deserialize)]
@@ -124,18 +35,11 @@ pub struct Which {
     stream_id: TurnId,
 }
 
-pub async fn cancel(
-    State(api): State<Api>,
-    Query(Which { stream_id }): Query<Which>,
-) -> Reply<Done> {
-    let turn = stream_id.clone();
-    let session = api.store().read(move |db| db.chat_session(&turn)).await?;
-    let session = session.ok_or_else(|| HttpError::not_found(format!("stream {stream_id}")))?;
-    let session = api.app.sessions.get(&session).await?;
-    session
-        .cancel_turn(&stream_id, Some("cancelled by the owner".into()))
+pub async fn cancel(State(api): State<Api>, Query(which): Query<Which>) -> Reply<Value> {
+    let Json(_) = api
+        .act("session.interrupt", json!({"streamId": which.stream_id}))
         .await?;
-    DONE
+    Ok(Json(json!({"ok": true})))
 }
 
 pub async fn stream(
@@ -143,17 +47,12 @@ pub async fn stream(
     subscriber: Subscriber,
     Query(which): Query<Which>,
 ) -> Result<Response> {
-    let turn = which.stream_id.clone();
-    let opened = api
-        .store()
-        .write(move |tx| tx.open_chat_stream(&turn))
-        .await?;
+    let turn = which.stream_id;
+    let opened = api.app.open_chat_stream(turn.clone()).await?;
     Ok(subscriber.serve(async move |events| {
-        let turn = which.stream_id;
-        let unknown = || HttpError::not_found(format!("stream {turn}, or it was opened before"));
+        let unknown = || Error::not_found(format!("stream {turn}, or it was opened before"));
         let (session, after) = opened.ok_or_else(unknown)?;
-        let session = api.app.sessions.get(&session).await?;
-        let mut entries = api.store().follow(session.log, after).only(turn.clone());
+        let mut entries = session.follow(after).only(turn.clone());
         let mut progress = Progress::default();
         while let Some(page) = entries.next().await? {
             for entry in page {

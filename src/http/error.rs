@@ -29,10 +29,6 @@ impl HttpError {
         }
     }
 
-    pub fn not_found(what: impl Display) -> Self {
-        Self::new(StatusCode::NOT_FOUND, format!("there is no {what}"))
-    }
-
     pub fn unauthorized(message: &str) -> Self {
         Code::Unauthorized.because(message).into()
     }
@@ -45,7 +41,7 @@ impl From<Error> for HttpError {
             InvalidParams | ProtocolMismatch | SkillScopeInvalid => StatusCode::BAD_REQUEST,
             Unauthorized => StatusCode::UNAUTHORIZED,
             PolicyDenied | DocumentPathDenied => StatusCode::FORBIDDEN,
-            SessionNotFound | SessionNotInTenant | ProjectNotFound | SkillNotFound
+            NotFound | SessionNotFound | SessionNotInTenant | ProjectNotFound | SkillNotFound
             | WorktreeNotFound | HookResolveInvalid => StatusCode::NOT_FOUND,
             DocumentTooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             TenantQuotaExceeded | DeviceQuotaExceeded | DiskUnwritable => {
@@ -57,7 +53,7 @@ impl From<Error> for HttpError {
         Self {
             status,
             message,
-            code: Some(code),
+            code: Some(code).filter(|code| !matches!(code, NotFound | Conflict)),
         }
     }
 }

@@ -99,7 +99,7 @@ impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Id<T> {
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
         match axum::extract::Path::from_request_parts(parts, state).await {
             Ok(id) => Ok(Self(id.0)),
-            Err(_) => Err(HttpError::not_found("such id")),
+            Err(_) => Err(Error::not_found("such id").into()),
         }
     }
 }

@@ -2,13 +2,13 @@
 
 use axum::Json;
 use axum::extract::State;
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde::Serialize;
 
 use super::Api;
-use super::error::{HttpError, Reply};
-use super::extract::{Body, Id, Page, Query};
-use crate::protocol::schedule::{RunId, ScheduleId};
+use super::error::Reply;
+use super::extract::{Id, Page, Query};
+use crate::protocol::Error;
+use crate::protocol::schedule::ScheduleId;
 use crate::protocol::workflow::WorkflowId;
 
 pub async fn workflows(
@@ -28,17 +28,6 @@ pub async fn workflows(
 pub async fn workflow(State(api): State<Api>, Id(id): Id<WorkflowId>) -> Reply<impl Serialize> {
     found(
         api.app.work.workflows.owner_get(&id).await?,
-        "workflow",
-        &id,
-    )
-}
-
-pub async fn cancel_workflow(
-    State(api): State<Api>,
-    Id(id): Id<WorkflowId>,
-) -> Reply<impl Serialize> {
-    found(
-        api.app.work.workflows.owner_cancel(&id).await?,
         "workflow",
         &id,
     )
@@ -64,34 +53,8 @@ pub async fn runs(
     )
 }
 
-#[derive(Deserialize)]
-pub struct Trigger {
-    #[serde(default)]
-    input: Map<String, Value>,
-}
-
-pub async fn trigger(
-    State(api): State<Api>,
-    Id(id): Id<ScheduleId>,
-    Body(body): Body<Trigger>,
-) -> Reply<impl Serialize> {
-    found(
-        api.app
-            .work
-            .schedules
-            .owner_trigger(&id, body.input)
-            .await?,
-        "schedule",
-        &id,
-    )
-}
-
-pub async fn cancel_run(State(api): State<Api>, Id(id): Id<RunId>) -> Reply<impl Serialize> {
-    found(api.app.work.schedules.owner_cancel(&id).await?, "run", &id)
-}
-
 fn found<T>(answer: Option<T>, kind: &str, id: &str) -> Reply<T> {
     answer
         .map(Json)
-        .ok_or_else(|| HttpError::not_found(format!("{kind} {id}")))
+        .ok_or_else(|| Error::not_found(format!("{kind} {id}")).into())
 }

@@ -10,35 +10,33 @@ mod flows;
 mod listener;
 mod notifications;
 mod owner;
-mod passes;
 mod routes;
 mod runs;
 mod server;
 mod sessions;
 mod sse;
+mod tickets;
 mod token;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
 
 use axum::Json;
-use serde::Serialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 pub use server::Server;
 
-use crate::app::dispatch::App;
-use crate::app::notification::Notifications;
+use crate::app::App;
 use crate::app::observe::Observer;
-use crate::store::Store;
 
 /// What a handler works with. There is one for each address that the daemon has listened on.
 #[derive(Clone)]
 struct Api {
     app: Arc<App>,
     observer: Arc<Observer>,
-    notifications: Notifications,
     access: Arc<access::Access>,
     streams: Arc<Semaphore>,
     address: SocketAddr,
@@ -47,14 +45,8 @@ struct Api {
 }
 
 impl Api {
-    fn store(&self) -> &Store {
-        &self.app.host.store
+    /// Does one of the owner's actions.
+    async fn act(&self, action: &str, params: Value) -> error::Reply<Box<RawValue>> {
+        Ok(Json(self.app.act_as_owner(action, &params).await?))
     }
 }
-
-#[derive(Serialize)]
-struct Done {
-    ok: bool,
-}
-
-const DONE: error::Reply<Done> = Ok(Json(Done { ok: true }));

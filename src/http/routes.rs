@@ -1,15 +1,15 @@
 //! Every route, grouped by what it takes to get in.
 
-use axum::extract::{DefaultBodyLimit, Request};
+use axum::extract::{DefaultBodyLimit, Request, State};
 use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::middleware::{Next, from_fn, from_fn_with_state};
 use axum::response::Response;
-use axum::routing::{delete, get, post};
+use axum::routing::{MethodRouter, delete, get, post};
 use axum::{Json, Router};
-use serde_json::json;
+use serde_json::{Map, Value, json};
 
 use super::error::{HttpError, Result};
-use super::extract::MAX_BODY_BYTES;
+use super::extract::{Body, Id, MAX_BODY_BYTES};
 use super::{Api, access, chat, console, flows, notifications, owner, runs, sessions, sse};
 use crate::protocol::Error;
 
@@ -22,7 +22,7 @@ pub fn router(api: Api) -> Router {
         .merge(with_token().route_layer(token_check))
         .merge(with_token_or_ticket())
         .merge(open())
-        .fallback(async || HttpError::not_found("such route"))
+        .fallback(async || HttpError::from(Error::not_found("such route")))
         .method_not_allowed_fallback(async |verb: Method| {
             HttpError::new(
                 StatusCode::METHOD_NOT_ALLOWED,
@@ -57,13 +57,19 @@ fn with_token() -> Router<Api> {
         .route("/api/ai/chat", post(chat::start))
         .route("/api/ai/cancel", post(chat::cancel))
         .route("/api/ai/stream-ticket", post(sse::ticket))
-        .route("/api/ai/tool-approvals/{id}", post(owner::decide))
-        .route("/api/agent/run", post(runs::start))
+        .route(
+            "/api/ai/tool-approvals/{id}",
+            action_with_body("hook.resolve", "hookId"),
+        )
+        .route(
+            "/api/agent/run",
+            post(async |State(api): State<Api>, Body(run)| api.act("plan.run", run).await),
+        )
         .route("/api/agent/runs", get(runs::list))
         .route("/api/agent/stream-ticket", post(sse::ticket))
         .route("/api/agent/{id}", get(runs::get))
         .route("/api/agent/{id}/approve", post(runs::approve))
-        .route("/api/agent/{id}/cancel", post(runs::cancel))
+        .route("/api/agent/{id}/cancel", action("plan.cancel", "runId"))
         .route(
             "/api/notifications",
             get(notifications::list).post(notifications::post),
@@ -80,27 +86,70 @@ fn with_token() -> Router<Api> {
         .route("/api/sessions/stream-ticket", post(sse::ticket))
         .route("/api/sessions/{id}", get(sessions::get))
         .route("/api/sessions/{id}/transcript", get(sessions::transcript))
-        .route("/api/sessions/{id}/interrupt", post(sessions::interrupt))
-        .route("/api/sessions/{id}/terminate", post(sessions::terminate))
+        .route(
+            "/api/sessions/{id}/interrupt",
+            action("session.interrupt", "sessionId"),
+        )
+        .route(
+            "/api/sessions/{id}/terminate",
+            action("session.terminate", "sessionId"),
+        )
         .route("/api/status", get(owner::status))
         .route("/api/agents", get(owner::agents))
         .route("/api/projects", get(owner::projects))
         .route("/api/reload", post(owner::reload))
-        .route("/api/restart", post(owner::restart))
+        .route(
+            "/api/restart",
+            post(async |State(api): State<Api>| api.act("daemon.restart", json!({})).await),
+        )
         .route("/api/audit", get(owner::audit))
         .route("/metrics", get(owner::metrics))
         .route("/api/rpc/{method}", post(owner::rpc))
         .route("/api/approvals", get(owner::approvals))
-        .route("/api/approvals/{id}", post(owner::decide))
+        .route(
+            "/api/approvals/{id}",
+            action_with_body("hook.resolve", "hookId"),
+        )
         .route("/api/forms", get(owner::forms))
-        .route("/api/forms/{id}", post(owner::answer))
+        .route(
+            "/api/forms/{id}",
+            action_with_body("interaction.response", "requestId"),
+        )
         .route("/api/workflows", get(flows::workflows))
         .route("/api/workflows/{id}", get(flows::workflow))
-        .route("/api/workflows/{id}/cancel", post(flows::cancel_workflow))
+        .route(
+            "/api/workflows/{id}/cancel",
+            action("workflow.cancel", "workflowId"),
+        )
         .route("/api/schedules", get(flows::schedules))
-        .route("/api/schedules/runs/{id}/cancel", post(flows::cancel_run))
+        .route(
+            "/api/schedules/runs/{id}/cancel",
+            action("run.cancel", "runId"),
+        )
         .route("/api/schedules/{id}/runs", get(flows::runs))
-        .route("/api/schedules/{id}/trigger", post(flows::trigger))
+        .route(
+            "/api/schedules/{id}/trigger",
+            action_with_body("schedule.trigger", "scheduleId"),
+        )
+}
+
+/// A route that does one of the owner's actions, with the id in its path as the param `key`.
+fn action(name: &'static str, key: &'static str) -> MethodRouter<Api> {
+    post(async move |State(api): State<Api>, Id(id): Id<String>| {
+        api.act(name, json!({key: id})).await
+    })
+}
+
+/// The same, with the other params in the body.
+fn action_with_body(name: &'static str, key: &'static str) -> MethodRouter<Api> {
+    post(
+        async move |State(api): State<Api>,
+                    Id(id): Id<String>,
+                    Body(mut params): Body<Map<String, Value>>| {
+            params.insert(key.into(), id.into());
+            api.act(name, params.into()).await
+        },
+    )
 }
 
 /// Runs a handler to its end even if its client hangs up, so that no change is left half made.

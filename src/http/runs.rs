@@ -2,44 +2,16 @@
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::StatusCode;
 use axum::response::Response;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
 use super::Api;
-use super::error::{HttpError, Reply};
+use super::error::Reply;
 use super::extract::{Body, Id, Page, Query};
 use super::sse::{Resume, Subscriber};
-use crate::protocol::plan::{
-    GateId, Plan, PlanRunConfig, PlanRunId, PlanRunReport, PlanRunStatus, PlanRunsPage,
-};
-use crate::protocol::{AgentId, params};
-use crate::work::plan::PlanError;
-
-#[derive(Deserialize)]
-pub struct RunRequest {
-    goal: String,
-    #[serde(default)]
-    config: PlanRunConfig,
-    workflow: Option<Plan>,
-    agent: Option<AgentId>,
-    model: Option<String>,
-    project: Option<String>,
-}
-
-pub async fn start(State(api): State<Api>, Body(run): Body<RunRequest>) -> Reply<Value> {
-    let session = api
-        .new_session("run", run.agent, run.model, run.project)
-        .await?;
-    let id = api
-        .app
-        .work
-        .plans
-        .start(run.goal, run.config, run.workflow, session)
-        .await?;
-    Ok(Json(json!({"runId": id})))
-}
+use crate::protocol::plan::{GateId, PlanRunId, PlanRunReport, PlanRunsPage};
 
 pub async fn list(State(api): State<Api>, Query(page): Query<Page>) -> Reply<PlanRunsPage> {
     Ok(Json(
@@ -49,22 +21,6 @@ pub async fn list(State(api): State<Api>, Query(page): Query<Page>) -> Reply<Pla
 
 pub async fn get(State(api): State<Api>, Id(id): Id<PlanRunId>) -> Reply<PlanRunReport> {
     Ok(Json(api.app.work.plans.get(id).await?))
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Steered {
-    ok: bool,
-    run_id: PlanRunId,
-    status: PlanRunStatus,
-}
-
-fn steered(run_id: PlanRunId, status: PlanRunStatus) -> Reply<Steered> {
-    Ok(Json(Steered {
-        ok: true,
-        run_id,
-        status,
-    }))
 }
 
 #[derive(Deserialize)]
@@ -77,23 +33,11 @@ pub async fn approve(
     State(api): State<Api>,
     Id(id): Id<PlanRunId>,
     Query(which): Query<WhichGate>,
-    Body(body): Body<Map<String, Value>>,
-) -> Reply<Steered> {
-    let edited = (!body.is_empty())
-        .then(|| params::decode(body.into()))
-        .transpose()?;
-    steered(
-        id.clone(),
-        api.app
-            .work
-            .plans
-            .approve(id, which.gate_id, edited)
-            .await?,
-    )
-}
-
-pub async fn cancel(State(api): State<Api>, Id(id): Id<PlanRunId>) -> Reply<Steered> {
-    steered(id.clone(), api.app.work.plans.cancel(id).await?)
+    Body(mut edited): Body<Map<String, Value>>,
+) -> Reply<Box<RawValue>> {
+    let request_id = edited.remove("clientRequestId");
+    let params = json!({"runId": id, "gateId": which.gate_id, "edited": edited, "clientRequestId": request_id});
+    api.act("plan.approve", params).await
 }
 
 #[derive(Deserialize)]
@@ -117,14 +61,4 @@ pub async fn stream(
         }
         Ok(())
     })
-}
-
-impl From<PlanError> for HttpError {
-    fn from(error: PlanError) -> Self {
-        match error {
-            PlanError::Unknown(_) => Self::new(StatusCode::NOT_FOUND, error),
-            PlanError::NoGate | PlanError::OtherGate(_) => Self::new(StatusCode::CONFLICT, error),
-            PlanError::Other(error) => error.into(),
-        }
-    }
 }

@@ -13,12 +13,12 @@ use tokio_util::task::TaskTracker;
 
 use super::access::Access;
 use super::{Api, listener, routes, sse, token};
-use crate::app::dispatch::App;
+use crate::app::App;
 use crate::app::observe::Observer;
 use crate::config::Config;
-use crate::host::Activity;
 use crate::protocol::owner::{ADDRESS_FILE, Address};
 use crate::protocol::{Error, Result};
+use crate::tenant::Activity;
 
 /// How soon `http.json` is written again after a failure, such as a full disk.
 const PUBLISH_RETRY: Duration = Duration::from_secs(1);
@@ -29,7 +29,7 @@ pub struct Server {
     task: JoinHandle<()>,
 }
 
-struct Keeper {
+struct Supervisor {
     app: Arc<App>,
     observer: Arc<Observer>,
     access: Arc<Access>,
@@ -52,7 +52,7 @@ struct Listening {
 impl Server {
     /// Returns once the port is taken and `http.json` says so.
     pub async fn start(app: &Arc<App>, observer: &Arc<Observer>) -> Self {
-        let mut keeper = Keeper {
+        let mut supervisor = Supervisor {
             app: Arc::clone(app),
             observer: Arc::clone(observer),
             access: Arc::default(),
@@ -63,14 +63,14 @@ impl Server {
         };
         let reloads = Arc::new(Notify::new());
         let reloaded = Arc::clone(&reloads);
-        app.host.on_activity(move |activity| {
+        app.activities.observe(move |activity| {
             if matches!(activity, Activity::Reloaded) {
                 reloaded.notify_one();
             }
         });
-        keeper.apply(&app.host.config()).await;
+        supervisor.apply(&app.config()).await;
         let stop = CancellationToken::new();
-        let task = tokio::spawn(keeper.run(reloads, stop.clone()));
+        let task = tokio::spawn(supervisor.run(reloads, stop.clone()));
         Self { stop, task }
     }
 
@@ -81,23 +81,23 @@ impl Server {
     }
 }
 
-impl Keeper {
+impl Supervisor {
     async fn run(mut self, reloads: Arc<Notify>, stop: CancellationToken) {
-        let host = Arc::clone(&self.app.host);
+        let app = Arc::clone(&self.app);
         if stop.run_until_cancelled(self.app.ready()).await.is_some() {
             self.recovered.cancel();
             loop {
                 tokio::select! {
                     () = stop.cancelled() => break,
-                    () = reloads.notified() => self.apply(&host.config()).await,
+                    () = reloads.notified() => self.apply(&app.config()).await,
                     () = tokio::time::sleep(PUBLISH_RETRY), if self.unpublished.is_some() => {
-                        let _ = self.publish(&host.config()).await;
+                        let _ = self.publish(&app.config()).await;
                     }
                 }
             }
         }
         // It is missing if it could not be written.
-        let _ = tokio::fs::remove_file(host.config().data_dir.join(ADDRESS_FILE)).await;
+        let _ = tokio::fs::remove_file(app.config().data_dir.join(ADDRESS_FILE)).await;
         self.close().await;
         self.connections.close();
         self.connections.wait().await;
@@ -148,7 +148,6 @@ impl Keeper {
         let router = routes::router(Api {
             app: Arc::clone(&self.app),
             observer: Arc::clone(&self.observer),
-            notifications: self.app.notifications.clone(),
             access: Arc::clone(&self.access),
             streams: Arc::new(Semaphore::new(sse::MAX_STREAMS)),
             address,

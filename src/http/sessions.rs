@@ -12,9 +12,9 @@ use super::error::{Reply, Result};
 use super::extract::{Id, Page, Query};
 use super::sse::{Resume, Subscriber};
 use crate::protocol::owner::{Session, Sessions, Transcript};
-use crate::protocol::session::{InterruptResponse, Status, TerminateResponse};
+use crate::protocol::session::Status;
 use crate::protocol::{Error, SessionId, TenantName};
-use crate::store::{SessionFilter, Side, Stored};
+use crate::session::{SessionFilter, Side, Stored};
 
 const TRANSCRIPT_PAGE: u32 = 200;
 
@@ -73,18 +73,18 @@ pub async fn transcript(
     Query(span): Query<Span>,
 ) -> Reply<Transcript<Box<RawValue>>> {
     let (side, size) = (span.side()?, page.size_or(TRANSCRIPT_PAGE)?);
-    let log = api.app.sessions.get(&id).await?.log;
-    let page = api.store().read(move |db| {
-        let (entries, more) = db.transcript(log, side, size)?;
-        let entries = entries
-            .iter()
-            .map(|entry| RawValue::from_string(positioned(entry)));
-        Ok(Transcript {
-            entries: entries.collect::<Result<_, _>>()?,
-            more,
-        })
-    });
-    Ok(Json(page.await?))
+    let (entries, more) = api
+        .app
+        .sessions
+        .get(&id)
+        .await?
+        .transcript(side, size)
+        .await?;
+    let entries = entries
+        .iter()
+        .map(|entry| RawValue::from_string(positioned(entry)));
+    let entries = entries.collect::<Result<_, _>>().map_err(Error::from)?;
+    Ok(Json(Transcript { entries, more }))
 }
 
 #[derive(Deserialize)]
@@ -100,8 +100,7 @@ pub async fn stream(
     Resume(after): Resume,
 ) -> Response {
     subscriber.serve(async move |events| {
-        let log = api.app.sessions.get(&which.session_id).await?.log;
-        let mut transcript = api.store().follow(log, after);
+        let mut transcript = api.app.sessions.get(&which.session_id).await?.follow(after);
         while let Some(page) = transcript.next().await? {
             for entry in page.iter().filter(|entry| !entry.is_repeat()) {
                 events
@@ -120,19 +119,4 @@ fn positioned(entry: &Stored) -> String {
         entry.pos,
         entry.body.trim_start_matches('{')
     )
-}
-
-pub async fn interrupt(State(api): State<Api>, Id(id): Id<SessionId>) -> Reply<InterruptResponse> {
-    let session = api.app.sessions.get(&id).await?;
-    Ok(Json(
-        session
-            .interrupt(Some("interrupted by the device's owner".into()))
-            .await?,
-    ))
-}
-
-pub async fn terminate(State(api): State<Api>, Id(id): Id<SessionId>) -> Reply<TerminateResponse> {
-    Ok(Json(
-        api.app.sessions.get(&id).await?.terminate(false).await?,
-    ))
 }

@@ -24,7 +24,7 @@ use crate::protocol::{Error, Time};
 
 pub const MAX_STREAMS: usize = 256;
 const HEARTBEAT: Duration = Duration::from_secs(25);
-/// How long a stream goes on at shutdown, to pass on the ends of the last turns.
+/// How long a stream goes on at shutdown, to ticket on the ends of the last turns.
 const LAST_WORDS: Duration = Duration::from_millis(500);
 /// The events that may wait for a slow client. The rest wait in the database.
 const BUFFERED_EVENTS: usize = 8;
@@ -39,7 +39,7 @@ pub struct Ticket {
 /// Mounted at a stream's path plus `-ticket`.
 pub async fn ticket(State(api): State<Api>, uri: Uri) -> Reply<Ticket> {
     let stream = uri.path().trim_end_matches("-ticket");
-    let (ticket, expires_at) = api.access.passes.issue(stream, Time::now())?;
+    let (ticket, expires_at) = api.access.tickets.issue(stream, Time::now())?;
     Ok(Json(Ticket { ticket, expires_at }))
 }
 
@@ -67,9 +67,9 @@ impl FromRequestParts<Api> for Subscriber {
         })?;
         let endings = [api.access.validity(), api.stop.clone()];
         let Query(Shown { ticket }) = Query::from_request_parts(parts, api).await?;
-        let passes = &api.access.passes;
+        let tickets = &api.access.tickets;
         if api.access.accepts(&parts.headers)
-            || passes.redeem(&ticket, parts.uri.path(), Time::now())
+            || tickets.redeem(&ticket, parts.uri.path(), Time::now())
         {
             return Ok(Self { place, endings });
         }

@@ -17,11 +17,11 @@ use super::connection::Connection;
 use super::cursors::Acked;
 use super::dial::Socket;
 use super::error::LinkError;
-use crate::app::dispatch::{self, App};
-use crate::host::Receipt;
+use crate::app::{App, dispatch};
 use crate::protocol::link::Ack;
 use crate::protocol::{Code, Error, Result, fit};
 use crate::store::LogKind;
+use crate::store::Receipt;
 use crate::sys::rpc::{self, Message, RpcError};
 
 /// Requests that may run at once. A large one counts as one for each `REQUEST_UNIT_BYTES`.

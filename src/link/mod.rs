@@ -22,7 +22,7 @@ pub use dial::dial;
 pub use error::LinkError;
 pub use handshake::greet;
 
-use crate::app::dispatch::App;
+use crate::app::App;
 use crate::store::Store;
 use crate::tenant::Tenant;
 use redial::Link;

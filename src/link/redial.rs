@@ -13,7 +13,7 @@ use super::dial::{Socket, dial};
 use super::error::LinkError;
 use super::handshake::greet;
 use super::serve::{Stop, serve};
-use crate::app::dispatch::App;
+use crate::app::App;
 use crate::config::ServerConfig;
 use crate::protocol::owner::LinkState;
 use crate::protocol::{Time, fit};

@@ -17,7 +17,7 @@ use super::dial::Socket;
 use super::error::LinkError;
 use super::inbound::{self, Reader};
 use super::outbound::Writer;
-use crate::app::dispatch::App;
+use crate::app::App;
 use crate::protocol::Time;
 
 const LONGEST_WATCH_TICK: Duration = Duration::from_secs(5);

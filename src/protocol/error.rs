@@ -70,6 +70,11 @@ pub enum Code {
     InvalidParams,
     #[serde(rename = "errInternal")]
     Internal,
+    /// This and the next are for the owner's actions alone, where the HTTP status says it all.
+    #[serde(rename = "errNotFound")]
+    NotFound,
+    #[serde(rename = "errConflict")]
+    Conflict,
 }
 
 impl Code {
@@ -96,6 +101,10 @@ impl Error {
 
     pub fn internal(message: impl Display) -> Self {
         Code::Internal.because(message)
+    }
+
+    pub fn not_found(what: impl Display) -> Self {
+        Code::NotFound.because(format!("there is no {what}"))
     }
 
     pub fn shutting_down() -> Self {

@@ -158,3 +158,9 @@ impl Event {
         }
     }
 }
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Started {
+    pub run_id: PlanRunId,
+}

@@ -10,12 +10,12 @@ use super::verdicts::{Answers, FirstOffer};
 use super::waitlist::Waitlist;
 use crate::agent::{Effect, ToolRequest};
 use crate::config::policy;
-use crate::host::Activity;
 use crate::protocol::hook::{FiredParams, Payload, ResolveParams, Verdict};
 use crate::protocol::owner::{Approval, LinkState};
 use crate::protocol::params::{self, MAX_ID_BYTES};
 use crate::protocol::{HookId, Time, TurnId, fit};
 use crate::store::Audience;
+use crate::tenant::Activity;
 use crate::tenant::{Judge, Tenant};
 
 /// By this offer, a server that has a decider has had time to set it.
@@ -67,14 +67,16 @@ impl Session {
             hook_type: request.effect.hook_type(),
             payload: payload(request, self.tenant.limits().payload_bytes()),
             turn_id,
-            at: Time::now(),
+            at: self.services().now(),
         };
-        self.host().report(&Activity::ApprovalWaiting {
-            tenant: self.tenant.name.clone(),
-            session: self.id.clone(),
-            tool: fired.payload.tool_name.clone(),
-            for_owner: self.owner_approves(),
-        });
+        self.services()
+            .activities
+            .report(&Activity::ApprovalWaiting {
+                tenant: self.tenant.name.clone(),
+                session: self.id.clone(),
+                tool: fired.payload.tool_name.clone(),
+                for_owner: self.owner_approves(),
+            });
         let expires_at = fired.at.plus(self.tenant.policy().approval_timeout);
         Hook { fired, expires_at }
     }
@@ -106,13 +108,13 @@ impl Session {
         let wait =
             (self.sessions.approvals.0).add(&fired.hook_id, view, tenant, self.owner_approves());
         let first_offer = match tenant.link().borrow().state {
-            _ if fired.at < self.host().started_at => FirstOffer::BeforeRestart,
+            _ if fired.at < self.services().started_at => FirstOffer::BeforeRestart,
             LinkState::Connected => FirstOffer::OnOpenLink,
             _ => FirstOffer::AtWelcome,
         };
         wait.judge_by(judge(tenant, first_offer));
+        let patience = Some(expires_at.since(self.services().now()));
         async move {
-            let patience = Some(expires_at.since(Time::now()));
             match wait
                 .answer(("hook.fired", &fired), Some(log), patience)
                 .await

@@ -47,7 +47,7 @@ pub struct Digest {
 pub async fn digest(session: Session, strategy: Strategy, model: String) -> Result<Digest> {
     let log = session.log;
     let (whole, kept, upto) = session
-        .host()
+        .services()
         .store
         .read(move |db| {
             let conversation = db.conversation(log)?;
@@ -91,7 +91,7 @@ async fn summarise(session: &Session, history: &History, model: String) -> Resul
         ..TurnRequest::default()
     };
     let (setup, _) = prepare::set_up(session, &request, model.clone()).await?;
-    let scope = session.host().launcher.scope(&session.id);
+    let scope = session.services().launcher.scope(&session.id);
     let mut live = Live::launch(&session.record, setup, ConversationRecord::default(), scope)
         .await
         .map_err(failed)?;

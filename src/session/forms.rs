@@ -8,12 +8,12 @@ use serde_json::{Value, json};
 use super::Session;
 use super::waitlist::Waitlist;
 use crate::agent::Question;
-use crate::host::{Activity, Host};
 use crate::protocol::interaction::{Action, Reply, Request};
 use crate::protocol::owner::Form;
 use crate::protocol::{Time, TurnId, fit};
 use crate::store::{Audience, LogId};
 use crate::tenant::Tenant;
+use crate::tenant::{Activities, Activity};
 
 /// How a form is put.
 #[derive(Clone, Copy, Default)]
@@ -27,14 +27,14 @@ pub struct Asking {
 }
 
 pub struct Forms {
-    host: Arc<Host>,
+    activities: Activities,
     list: Waitlist<Form>,
 }
 
 impl Forms {
-    pub(super) fn new(host: Arc<Host>) -> Self {
+    pub(super) fn new(activities: Activities) -> Self {
         Self {
-            host,
+            activities,
             list: Waitlist::default(),
         }
     }
@@ -88,7 +88,7 @@ impl Forms {
             form: request.form.clone(),
         };
         let wait = self.list.add(&request.request_id, view, tenant, for_owner);
-        self.host.report(&Activity::FormWaiting {
+        self.activities.report(&Activity::FormWaiting {
             tenant: tenant.name.clone(),
             session: request.session_id.as_str().into(),
             title: request.form["title"].as_str().unwrap_or_default().into(),

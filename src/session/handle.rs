@@ -7,13 +7,13 @@ use tokio::sync::oneshot;
 use super::actor::{self, Message, Reply, Send, Switch};
 use super::compress::Strategy;
 use super::turns::Ending;
-use super::{SessionFilter, Sessions, prepare};
-use crate::host::{Host, Receipt};
+use super::{Services, SessionFilter, Sessions, prepare};
 use crate::protocol::owner;
 use crate::protocol::session::*;
 use crate::protocol::stream::{Body, TurnStatus, Usage};
 use crate::protocol::{Code, Error, Result, SessionId, TurnId, fit, params};
-use crate::store::{LogId, SessionRecord, TurnRecord, TurnRequest};
+use crate::store::Receipt;
+use crate::store::{Follower, LogId, SessionRecord, Side, Stored, TurnRecord, TurnRequest};
 use crate::tenant::Tenant;
 
 #[derive(Clone)]
@@ -35,8 +35,8 @@ pub struct TurnEnd {
 }
 
 impl Session {
-    pub(super) fn host(&self) -> &Arc<Host> {
-        &self.sessions.host
+    pub(super) fn services(&self) -> &Arc<Services> {
+        &self.sessions.services
     }
 
     pub(super) fn terminated(&self) -> Error {
@@ -92,7 +92,7 @@ impl Session {
         if asked == WhenBusy::Queue {
             return Ok(asked);
         }
-        let agent = self.host().agents.get(&self.record.agent).await?;
+        let agent = self.services().agents.get(&self.record.agent).await?;
         let can = &agent.descriptor.capabilities;
         let is_offered = |mode: &WhenBusy| match mode {
             WhenBusy::Queue => true,
@@ -112,7 +112,7 @@ impl Session {
 
     /// Also works for a turn that ended long ago.
     pub async fn wait(&self, turn: &TurnId) -> Result<TurnEnd> {
-        let (store, log) = (&self.host().store, self.log);
+        let (store, log) = (&self.services().store, self.log);
         let mut watch = store.watch(log);
         loop {
             let turn = turn.clone();
@@ -166,7 +166,7 @@ impl Session {
         self.sessions.quotas.freed.send_replace(());
         let (mut cleaned_worktree_id, mut worktree_kept_reason) = (None, None);
         if let Some(worktree) = self.record.worktree.clone().filter(|_| clean_worktree) {
-            let (workspace, caller) = (&self.host().workspace, self.tenant.caller());
+            let (workspace, caller) = (&self.services().workspace, self.tenant.caller());
             match workspace.clean_worktree(&caller, &worktree).await {
                 Ok(()) => cleaned_worktree_id = Some(worktree),
                 Err(error) => worktree_kept_reason = Some(error.message),
@@ -191,14 +191,14 @@ impl Session {
                 return Err(session.terminated());
             }
             tx.add_context(session.log, &context)?;
-            tx.touch_session(session.log, session.host().started_at)?;
+            tx.touch_session(session.log, session.services().started_at)?;
             let response = InjectResponse {
                 session_id: session.id,
                 injected: context.len(),
             };
             receipt.save(tx, &response).map(|()| response)
         };
-        self.host().store.write(write).await
+        self.services().store.write(write).await
     }
 
     pub async fn switch_model(
@@ -207,7 +207,7 @@ impl Session {
         receipt: Receipt,
     ) -> Result<SwitchModelResponse> {
         let agent = self
-            .host()
+            .services()
             .workspace
             .available_agent(&self.tenant.caller(), &self.record.agent)
             .await?;
@@ -235,7 +235,7 @@ impl Session {
             CompressMode::Custom => Some(Strategy::of(&params)?),
             CompressMode::Native => {
                 let agent = self
-                    .host()
+                    .services()
                     .workspace
                     .available_agent(&self.tenant.caller(), &self.record.agent)
                     .await?;
@@ -256,13 +256,27 @@ impl Session {
         })
     }
 
+    /// The entries of the transcript nearest to a position, and whether more lie beyond them.
+    pub async fn transcript(&self, side: Side, limit: u32) -> Result<(Vec<Stored>, bool)> {
+        let log = self.log;
+        self.services()
+            .store
+            .read(move |db| db.transcript(log, side, limit))
+            .await
+    }
+
+    /// The transcript after a position, as it grows.
+    pub fn follow(&self, after: i64) -> Follower {
+        self.services().store.follow(self.log, after)
+    }
+
     /// The sent events, again.
     pub async fn events(&self, params: EventsParams) -> Result<EventsResponse> {
         let limit = params::limit(params.limit, 200, 1000)?;
         let (log, budget) = (self.log, self.tenant.limits().event_bytes());
         let page =
             move |db: &crate::store::Db| db.sent_events(log, params.after_seq, limit, budget);
-        self.host().store.read(page).await
+        self.services().store.read(page).await
     }
 
     /// Keeps the agent's conversation open from now on, for what it says by itself.

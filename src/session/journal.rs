@@ -7,7 +7,9 @@ use futures_util::future::BoxFuture;
 use crate::protocol::session::{ContextItem, ContextUse};
 use crate::protocol::stream::{Body, Event, Origin};
 use crate::protocol::{Result, Time, TurnId};
-use crate::store::{CheckpointRow, Decider, Entry, Errand, SessionRecord, Store, TurnRecord, Tx};
+use crate::store::{
+    CheckpointRow, Decider, Entry, PendingTask, SessionRecord, Store, TurnRecord, Tx,
+};
 use crate::sys::rpc;
 
 #[derive(Clone)]
@@ -27,7 +29,7 @@ pub enum Change {
     /// The history that stands for the transcript up to this position.
     Digest(String, i64),
     Decider(Decider),
-    Errand(Errand),
+    PendingTask(PendingTask),
     Attached,
     Terminated,
 }
@@ -135,7 +137,7 @@ impl Change {
             Self::ContextUse(context) => tx.set_context_use(log, context),
             Self::Digest(history, upto) => tx.set_digest(log, history, *upto),
             Self::Decider(decider) => tx.set_decider(&session.tenant, *decider),
-            Self::Errand(errand) => tx.add_errand(log, errand),
+            Self::PendingTask(pending) => tx.add_pending_task(log, pending),
             Self::Attached => tx.touch_session(log, daemon),
             Self::Terminated => tx.end_session(log),
         }

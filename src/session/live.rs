@@ -24,7 +24,7 @@ pub struct Live {
 pub struct Facts {
     pub kind: AgentKind,
     /// A keyed digest of all that the process was started with.
-    fingerprint: [u8; 32],
+    fingerprint: String,
     pub access: Access,
     pub skills_revision: u64,
     pub is_stateless: bool,

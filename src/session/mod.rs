@@ -4,7 +4,7 @@ mod actor;
 mod answers;
 mod approvals;
 mod compress;
-mod exchange;
+mod directives;
 mod forms;
 mod handle;
 mod history;
@@ -14,6 +14,7 @@ mod output;
 mod pool;
 mod prepare;
 mod quotas;
+mod services;
 mod turns;
 mod verdicts;
 mod waitlist;
@@ -31,12 +32,13 @@ use tokio_util::task::TaskTracker;
 pub use forms::Asking;
 pub use handle::{Session, TurnEnd};
 pub use quotas::Quota;
+pub use services::Services;
 
-use crate::host::{Host, Receipt};
 use crate::protocol::owner::{self, RunningTurn};
 use crate::protocol::session::{CreateParams, Descriptor, Role, Status};
-use crate::protocol::{AgentId, Code, Error, Result, SessionId, Time, fit, params};
-pub use crate::store::{Audience, Purpose, SessionFilter};
+use crate::protocol::{AgentId, Code, Error, Result, SessionId, fit, params};
+use crate::store::Receipt;
+pub use crate::store::{Audience, Purpose, SessionFilter, Side, Stored, TurnEntry};
 use crate::store::{LogId, LogKind, SessionRecord, Tx};
 use crate::sys::backoff::Backoff;
 use crate::tenant::Tenant;
@@ -49,7 +51,7 @@ pub struct Sessions(Arc<Shared>);
 pub struct Shared {
     pub approvals: approvals::Approvals,
     pub forms: forms::Forms,
-    host: Arc<Host>,
+    services: Arc<Services>,
     /// The sessions that have a task. A sender is cloned only under this lock.
     mailboxes: Mutex<HashMap<SessionId, mpsc::Sender<actor::Message>>>,
     tasks: TaskTracker,
@@ -68,11 +70,11 @@ impl Deref for Sessions {
 }
 
 impl Sessions {
-    pub fn new(host: Arc<Host>) -> Self {
+    pub fn new(services: Services) -> Self {
         Self(Arc::new(Shared {
             approvals: approvals::Approvals::default(),
-            forms: forms::Forms::new(Arc::clone(&host)),
-            host,
+            forms: forms::Forms::new(services.activities.clone()),
+            services: Arc::new(services),
             mailboxes: Mutex::default(),
             tasks: TaskTracker::new(),
             recovered: CancellationToken::new(),
@@ -104,13 +106,13 @@ impl Sessions {
         purpose: Purpose,
         also: impl FnOnce(&Tx, LogId, &Descriptor) -> Result<()> + Send + 'static,
     ) -> Result<Session> {
-        let host = &self.host;
+        let services = &self.services;
         params::check_id(
             "clientTag",
             params.client_tag.as_deref().unwrap_or_default(),
         )?;
         tenant.policy().check_agent(&params.agent)?;
-        let place = host
+        let place = services
             .workspace
             .workdir(
                 &tenant.caller(),
@@ -119,7 +121,7 @@ impl Sessions {
             )
             .await?;
         prepare::working_directory(&place.dir, &params.agent_config).await?;
-        let agent = host
+        let agent = services
             .workspace
             .available_agent(&tenant.caller(), &params.agent)
             .await?;
@@ -130,7 +132,7 @@ impl Sessions {
             .into_iter()
             .partition(|item| item.role == Role::System);
         let system: Vec<_> = system.into_iter().map(|item| item.content).collect();
-        let now = Time::now();
+        let now = services.now();
         let descriptor = Descriptor {
             session_id: id,
             project: params.project.clone(),
@@ -147,10 +149,10 @@ impl Sessions {
         };
         let limits = (
             tenant.limits().max_sessions,
-            host.config().max_sessions.get(),
+            services.config().max_sessions.get(),
         );
-        let (name, run) = (tenant.name.clone(), host.started_at);
-        let record = host.store.write(move |tx| {
+        let (name, daemon) = (tenant.name.clone(), services.started_at);
+        let record = services.store.write(move |tx| {
             quotas::check_quota("max_sessions", tx.count_open_sessions(&name)?, limits)?;
             let id = descriptor.session_id.clone();
             let record = SessionRecord {
@@ -170,7 +172,7 @@ impl Sessions {
                 verbosity: params.verbosity,
                 purpose,
             };
-            tx.insert_session(&record, &descriptor, &system.join("\n\n"), run)?;
+            tx.insert_session(&record, &descriptor, &system.join("\n\n"), daemon)?;
             tx.add_context(record.log, &context)?;
             also(tx, record.log, &descriptor)?;
             Ok(record)
@@ -185,7 +187,11 @@ impl Sessions {
     /// Any tenant's session.
     pub async fn get(&self, id: &SessionId) -> Result<Session> {
         let wanted = id.clone();
-        let record = self.host.store.read(move |db| db.session(&wanted)).await?;
+        let record = self
+            .services
+            .store
+            .read(move |db| db.session(&wanted))
+            .await?;
         record
             .map(|record| self.handle(record))
             .ok_or_else(|| not_found(id))
@@ -212,11 +218,11 @@ impl Sessions {
         filter.cursor = cursor
             .map(|text| text.parse().map(LogId).map_err(bad_cursor))
             .transpose()?;
-        let run = self.host.started_at;
+        let daemon = self.services.started_at;
         let rows = self
-            .host
+            .services
             .store
-            .read(move |db| db.session_views(run, &filter, limit + 1))
+            .read(move |db| db.session_views(daemon, &filter, limit + 1))
             .await?;
         let (keys, mut sessions): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
         sessions.truncate(limit as usize);
@@ -237,7 +243,7 @@ impl Sessions {
     /// The tenant's `max_running_turns`, then the device's.
     pub fn turn_quotas(&self, tenant: &Tenant) -> [Quota; 2] {
         let used = self.quotas.count_running(&tenant.name);
-        let device_limit = self.host.config().max_running_turns.get();
+        let device_limit = self.services.config().max_running_turns.get();
         [
             (used.0, tenant.limits().max_running_turns),
             (used.1, device_limit),
@@ -251,10 +257,10 @@ impl Sessions {
     }
 
     /// Takes over the keepers, documents and forms of an earlier daemon. No session runs before.
-    pub async fn adopt(&self) {
-        let _swept = self.host.swept.clone().drop_guard();
-        self.host.launcher.adopt().await;
-        if let Err(error) = exchange::resume(self).await {
+    async fn adopt(&self) {
+        let _swept = self.services.swept.clone().drop_guard();
+        self.services.launcher.adopt().await;
+        if let Err(error) = directives::resume(self).await {
             tracing::error!(%error, "cannot take up the documents and forms");
         }
     }
@@ -263,9 +269,10 @@ impl Sessions {
     /// sets the accepted ones going.
     pub async fn recover(&self) -> Result<()> {
         let _recovered = self.recovered.clone().drop_guard();
-        let Host {
+        self.adopt().await;
+        let Services {
             store, launcher, ..
-        } = &*self.host;
+        } = &*self.services;
         let mut ids = BTreeSet::from_iter(store.read(|db| db.unfinished_sessions()).await?);
         ids.extend(launcher.unclaimed().into_iter().map(SessionId::from));
         let each =
@@ -284,14 +291,14 @@ impl Sessions {
 
     /// Listens again to the conversations that went on without us.
     pub async fn reattach(&self) -> Result<()> {
-        let in_use = self.host.store.read(|db| db.agents_in_use()).await?;
+        let in_use = self.services.store.read(|db| db.agents_in_use()).await?;
         let each = in_use.into_iter().map(|agent| self.reattach_to(agent));
         futures_util::future::try_join_all(each).await.map(drop)
     }
 
     /// At boot, the service behind an agent may come up well after us.
     async fn reattach_to(&self, id: AgentId) -> Result<()> {
-        let Host { store, agents, .. } = &*self.host;
+        let Services { store, agents, .. } = &*self.services;
         let mut pauses = Backoff::new(Duration::from_secs(5), LONGEST_WAIT_FOR_AGENT);
         let agent = loop {
             match agents.get(&id).await {
@@ -307,7 +314,7 @@ impl Sessions {
         Ok(())
     }
 
-    /// After `Host::shutdown`, returns when every session has ended its turn and its agent.
+    /// After `Services::shutdown`, returns when every session has ended its turn and its agent.
     pub async fn drained(&self) {
         self.tasks.close();
         self.tasks.wait().await;
@@ -317,7 +324,7 @@ impl Sessions {
         Session {
             id: record.id.clone(),
             log: record.log,
-            tenant: self.host.tenants.get(&record.tenant),
+            tenant: self.services.tenants.get(&record.tenant),
             record: Arc::new(record),
             sessions: self.clone(),
         }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::history::{History, Keep};
-use super::{Session, exchange};
+use super::{Session, directives};
 use crate::agent::{Access, Agent};
 use crate::config::policy::{self, Approvals};
 use crate::protocol::session::{AgentOptions, ContextItem};
@@ -22,7 +22,7 @@ pub struct Setup {
     pub env: BTreeMap<String, String>,
     pub access: Access,
     pub skills_revision: u64,
-    pub fingerprint: [u8; 32],
+    pub fingerprint: String,
 }
 
 pub struct Prepared {
@@ -41,10 +41,10 @@ pub async fn prepare(
     model: String,
     retell: bool,
 ) -> Result<Prepared> {
-    let (host, log) = (session.host(), session.log);
-    host.swept.cancelled().await;
+    let (services, log) = (session.services(), session.log);
+    services.swept.cancelled().await;
     session.tenant.active().await;
-    let (request, context, mut conversation, history) = host
+    let (request, context, mut conversation, history) = services
         .store
         .read(move |db| {
             let request = turn
@@ -62,7 +62,7 @@ pub async fn prepare(
         })
         .await?;
     let (setup, preamble) = set_up(&session, &request, model).await?;
-    exchange::teach(&session, &setup.agent, &mut conversation.instructions);
+    directives::teach(&session, &setup.agent, &mut conversation.instructions);
     let needs_instructions = retell && !setup.agent.traits.system_prompt;
     let prompt = join([
         if needs_instructions {
@@ -89,7 +89,7 @@ pub async fn prepare(
 pub async fn steer_text(session: &Session, turn: TurnId) -> Result<String> {
     let log = session.log;
     let request = session
-        .host()
+        .services()
         .store
         .read(move |db| db.turn_request(log, &turn))
         .await?;
@@ -107,8 +107,8 @@ pub async fn set_up(
     request: &TurnRequest,
     model: String,
 ) -> Result<(Setup, String)> {
-    let (host, tenant, record) = (session.host(), &session.tenant, &session.record);
-    let (policy, caller, workspace) = (tenant.policy(), tenant.caller(), &host.workspace);
+    let (services, tenant, record) = (session.services(), &session.tenant, &session.record);
+    let (policy, caller, workspace) = (tenant.policy(), tenant.caller(), &services.workspace);
     policy.check_agent(&record.agent)?;
     let workdir = workspace
         .workdir(&caller, &record.project, record.worktree.as_ref())
@@ -129,13 +129,16 @@ pub async fn set_up(
     let cwd = working_directory(&workdir.dir, &record.options).await?;
     // A plain command learns its model at launch. Any other agent switches while it runs.
     let fixed_model = agent.traits.stateless.then_some(&model);
-    let inherited = host.launcher.variables();
+    let inherited = services.launcher.variables();
     let described = format!(
-        "process {:?}",
+        "{:?}",
         (agent.settings(), fixed_model, &cwd, &env, inherited, access)
     );
     let setup = Setup {
-        fingerprint: host.derive_key(&described),
+        fingerprint: hex::encode(ring::hmac::sign(
+            &services.fingerprint_key,
+            described.as_bytes(),
+        )),
         agent,
         model,
         cwd,

@@ -156,7 +156,7 @@ impl Db<'_> {
 
     pub fn session_views(
         &self,
-        run: Time,
+        daemon: Time,
         filter: &SessionFilter,
         limit: u32,
     ) -> Result<Vec<(LogId, owner::Session)>> {
@@ -176,7 +176,7 @@ impl Db<'_> {
         fn given(value: &Option<impl ToSql>) -> Option<&dyn ToSql> {
             value.as_ref().map(|value| value as _)
         }
-        let mut values: Vec<&dyn ToSql> = vec![&run, &limit];
+        let mut values: Vec<&dyn ToSql> = vec![&daemon, &limit];
         for (condition, value) in [
             ("id =", given(&filter.id)),
             ("tenant =", given(&filter.tenant)),
@@ -207,7 +207,7 @@ impl Db<'_> {
         Ok((own as usize, all as usize))
     }
 
-    /// Sessions with turns to end or run, or with an agent to go back to.
+    /// Sessions with turns to end or daemon, or with an agent to go back to.
     pub fn unfinished_sessions(&self) -> Result<Vec<SessionId>> {
         let sql = "SELECT id FROM sessions
                    WHERE key IN (SELECT session FROM turns WHERE end_pos IS NULL
@@ -265,7 +265,7 @@ impl Tx<'_> {
         record: &SessionRecord,
         described: &Descriptor,
         instructions: &str,
-        run: Time,
+        daemon: Time,
     ) -> Result<()> {
         self.run(
             "INSERT INTO sessions (key, id, tenant, project, project_dir, worktree, agent, model,
@@ -287,7 +287,7 @@ impl Tx<'_> {
                 Word(record.purpose.audience),
                 record.purpose.managed,
                 record.purpose.node.as_ref().map(Json),
-                run,
+                daemon,
                 described.created_at
             ],
         )?;
@@ -295,10 +295,11 @@ impl Tx<'_> {
         self.run(sql, params![record.log, instructions]).map(drop)
     }
 
-    /// Notes that this run of the daemon uses the session, which is therefore not paused.
-    pub fn touch_session(&self, session: LogId, run: Time) -> Result<()> {
+    /// Notes that this daemon uses the session, which is therefore not paused.
+    pub fn touch_session(&self, session: LogId, daemon: Time) -> Result<()> {
         let sql = "UPDATE sessions SET attached_by = ?2, last_active_at = ?3 WHERE key = ?1";
-        self.run(sql, params![session, run, Time::now()]).map(drop)
+        self.run(sql, params![session, daemon, Time::now()])
+            .map(drop)
     }
 
     /// The first title stays.

@@ -1,5 +1,6 @@
 //! A tenant: one `[[servers]]` entry, or the device's owner. It exists whether or not a link is up.
 
+mod activity;
 mod calls;
 
 use std::collections::BTreeMap;
@@ -9,6 +10,7 @@ use parking_lot::Mutex;
 use serde::Serialize;
 use tokio::sync::{broadcast, watch};
 
+pub use activity::{Activities, Activity};
 pub use calls::{Answer, Call, Calls, HELLO_ID, Judge, Waits};
 
 use crate::config::policy::Policy;

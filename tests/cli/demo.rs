@@ -32,6 +32,7 @@ async fn it_needs_nothing_replays_the_gap_and_leaves_nothing() {
     let shown = rig.cli(&["demo"]).await.ok();
     has_line(&shown, &["Echo (built in, no model)"]);
     has_line(&shown, &["cuts the link after seq"]);
+    has_line(&shown, &["is killed with SIGKILL"]);
     has_line(&shown, &["none lost, none twice"]);
     assert!(!shown.contains(" 0 of them"), "{shown}");
     assert!(is_tidy(&rig) && !rig.home.join(".local").exists());

@@ -316,3 +316,60 @@ async fn the_owner_answers_an_agents_question() {
         json!({"Which colour?": "blue"})
     );
 }
+
+#[tokio::test]
+async fn a_route_that_starts_something_does_so_once_for_a_request_id_even_across_a_restart() {
+    let (mut rig, api) = serving().await;
+    let chat = json!({"messages": [{"role": "user", "content": prompt([mark("chat")])}]});
+    let run = json!({"goal": "Ship it", "workflow": crate::client::plan([vec![mark("step")]])});
+    let notification = json!({"source": "cron", "level": "info", "title": "Hi"});
+    let mut firsts = Vec::new();
+    for round in 0..2 {
+        for (at, (status, path, body)) in [
+            (200, "/api/ai/chat", &chat),
+            (200, "/api/agent/run", &run),
+            (201, "/api/notifications", &notification),
+        ]
+        .into_iter()
+        .enumerate()
+        {
+            let body =
+                crate::support::session::merged(body.clone(), json!({"clientRequestId": "r1"}));
+            firsts.push(api.expect(status, "POST", path, body).await);
+            assert_eq!(firsts[at], firsts[3 * round + at]);
+        }
+        rig.restart().await;
+        api.ready().await;
+    }
+    assert_eq!(
+        api.get("/api/sessions").await["sessions"]
+            .as_array()
+            .unwrap()
+            .len(),
+        2
+    );
+}
+
+#[tokio::test]
+async fn the_owners_actions_are_audited_under_their_wire_names() {
+    let (_rig, api) = serving().await;
+    let chat = api.chat([bash("make"), hold("never")]).await;
+    let hook = text(&api.follow(&chat).await.approval().await["approvalId"]);
+    let session = text(&chat["sessionId"]);
+    api.post(&format!("/api/approvals/{hook}"), json!({"approved": true}))
+        .await;
+    for action in ["interrupt", "terminate"] {
+        api.post(&format!("/api/sessions/{session}/{action}"), json!({}))
+            .await;
+    }
+    let entries = api.get("/api/audit").await["entries"].take();
+    let methods = [
+        "session.terminate",
+        "session.interrupt",
+        "hook.resolve",
+        "session.send",
+    ];
+    assert_eq!(crate::client::each(&entries, "method"), json!(methods));
+    assert_eq!(entries[2]["subject"], format!("hookId={hook}"));
+    assert_eq!(entries[3]["subject"], format!("sessionId={session}"));
+}

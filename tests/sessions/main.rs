@@ -6,5 +6,6 @@ mod support;
 mod busy;
 mod lifecycle;
 mod requests;
+mod shapes;
 mod start_up;
 mod stream;

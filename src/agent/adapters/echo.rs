@@ -13,7 +13,7 @@ use crate::protocol::discovery::Capabilities;
 use crate::sys::process::{Scope, Spec};
 
 /// Slow enough to watch, and to interrupt.
-const WORD_PAUSE: Duration = Duration::from_millis(60);
+const WORD_PAUSE: Duration = Duration::from_millis(80);
 
 /// A long prompt comes back in longer pieces, so that no reply takes more than a few seconds.
 const MAX_PIECES: usize = 50;

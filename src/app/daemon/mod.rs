@@ -1,6 +1,6 @@
 //! Wires the parts together, reloads the config, and shuts down in order.
 
-mod chores;
+mod background;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,15 +9,15 @@ use futures_util::future::OptionFuture;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
-use crate::app::dispatch::App;
 use crate::app::observe::{self, Observer};
+use crate::app::{App, ReloadRequest};
 use crate::config::{self, Config};
-use crate::host::{Activity, Host, ReloadRequest};
 use crate::http;
 use crate::link::Links;
 use crate::protocol::{self, Error};
 use crate::store::OpenError;
 use crate::sys::program;
+use crate::tenant::Activity;
 
 /// What stopping the agents may take, on top of the grace that their turns get.
 const AGENTS_STOP_WITHIN: Duration = Duration::from_secs(6);
@@ -63,8 +63,8 @@ pub async fn run(config: Config) -> Result<(), DaemonError> {
     Ok(())
 }
 
-pub struct Daemon {
-    pub app: Arc<App>,
+struct Daemon {
+    app: Arc<App>,
     observer: Arc<Observer>,
     links: Links,
     /// None once a restart has stopped it.
@@ -73,22 +73,27 @@ pub struct Daemon {
 }
 
 impl Daemon {
-    pub async fn start(config: Config) -> Result<Self, DaemonError> {
+    async fn start(config: Config) -> Result<Self, DaemonError> {
         let (reload, reloads) = mpsc::channel(8);
-        let opened = tokio::task::spawn_blocking(move || Host::open(config, reload)).await;
-        let host = Arc::new(opened.map_err(Error::from)??);
-        host.configure(host.config()).await?;
-        let app = App::new(Arc::clone(&host));
+        let opened = tokio::task::spawn_blocking(move || App::open(config, reload)).await;
+        let app = Arc::new(opened.map_err(Error::from)??);
+        app.configure(app.config()).await?;
+        let news = app
+            .notifications
+            .clone()
+            .follow(Arc::clone(&app.tenants), &app.activities);
+        app.tasks
+            .spawn(app.shutdown.clone().run_until_cancelled_owned(news));
         let observer = Observer::start(&app);
-        let mut links = Links::new(Arc::clone(&app), host.store.clone());
+        let mut links = Links::new(Arc::clone(&app), app.store.clone());
         links
-            .configure(&host.config().device_id, host.tenants.servers())
+            .configure(&app.config().device_id, app.tenants.servers())
             .await;
         let http = Some(http::Server::start(&app, &observer).await);
-        until_shutdown(&host, chores::recover(Arc::clone(&app)));
-        until_shutdown(&host, chores::apply_retention(Arc::clone(&app)));
-        until_shutdown(&host, chores::announce_agents(Arc::clone(&host)));
-        tracing::info!(version = env!("CARGO_PKG_VERSION"), data_dir = %host.config().data_dir.display(), "started");
+        until_shutdown(&app, background::recover(Arc::clone(&app)));
+        until_shutdown(&app, background::apply_retention(Arc::clone(&app)));
+        until_shutdown(&app, background::announce_agents(Arc::clone(&app)));
+        tracing::info!(version = env!("CARGO_PKG_VERSION"), data_dir = %app.config().data_dir.display(), "started");
         Ok(Self {
             app,
             observer,
@@ -116,8 +121,8 @@ impl Daemon {
     }
 
     async fn apply_file(&mut self) -> protocol::Result<Vec<String>> {
-        let host = &self.app.host;
-        let old = host.config();
+        let app = &self.app;
+        let old = app.config();
         // As at the start, the default file need not exist.
         let file = Some(old.path.clone()).filter(|path| *path != config::default_path());
         let loaded = tokio::task::spawn_blocking(move || Config::load(file.as_deref())).await?;
@@ -129,11 +134,11 @@ impl Daemon {
         if new.log.format != old.log.format {
             warnings.push("`log.format` changes only with a restart".to_owned());
         }
-        host.configure(Arc::new(new)).await?;
+        app.configure(Arc::new(new)).await?;
         self.links
-            .configure(&host.config().device_id, host.tenants.servers())
+            .configure(&app.config().device_id, app.tenants.servers())
             .await;
-        host.report(&Activity::Reloaded);
+        app.activities.report(&Activity::Reloaded);
         Ok(warnings)
     }
 
@@ -145,7 +150,7 @@ impl Daemon {
         self.links.stop_within(LINKS_PAUSE_WITHIN).await;
         self.observer.stop().await;
         // Writes are committed in order, so this one returns after all that were waiting.
-        let _ = self.app.host.store.write(|_| Ok(())).await;
+        let _ = self.app.store.write(|_| Ok(())).await;
         observe::systemd::report_restart().await;
     }
 
@@ -157,30 +162,30 @@ impl Daemon {
     }
 
     /// The links stay up to the last, to carry the terminal events.
-    pub async fn stop(mut self) {
-        let App { host, sessions, .. } = &*self.app;
+    async fn stop(mut self) {
+        let (app, sessions) = (&self.app, &self.app.sessions);
         tracing::info!(running_turns = sessions.running().len(), "stopping");
         drop(self.reloads);
-        host.shutdown.cancel();
-        let grace = Duration::from_secs(host.config().shutdown_grace_secs.into());
+        app.shutdown.cancel();
+        let grace = Duration::from_secs(app.config().shutdown_grace_secs.into());
         if tokio::time::timeout(grace + AGENTS_STOP_WITHIN, sessions.drained())
             .await
             .is_err()
         {
             tracing::warn!("some sessions did not stop in time; the next start ends their turns");
         }
-        host.tasks.close();
-        let _ = tokio::time::timeout(TASKS_STOP_WITHIN, host.tasks.wait()).await;
+        app.tasks.close();
+        let _ = tokio::time::timeout(TASKS_STOP_WITHIN, app.tasks.wait()).await;
         tokio::join!(
-            host.launcher.end_all(),
+            app.launcher.end_all(),
             self.links.stop(),
             OptionFuture::from(self.http.map(http::Server::stop))
         );
         self.observer.stop().await;
-        host.store.close().await;
+        app.store.close().await;
     }
 }
 
-fn until_shutdown(host: &Host, work: impl Future<Output = ()> + Send + 'static) {
-    tokio::spawn(host.shutdown.clone().run_until_cancelled_owned(work));
+fn until_shutdown(app: &App, work: impl Future<Output = ()> + Send + 'static) {
+    tokio::spawn(app.shutdown.clone().run_until_cancelled_owned(work));
 }

@@ -8,11 +8,11 @@ pub(super) fn register(table: &mut Table) {
         "discovery.list",
         Effect::Read,
         async |call: Call, params: ListParams| {
-            let (policy, host) = (call.tenant.policy(), &call.app.host);
+            let (policy, app) = (call.tenant.policy(), &call.app);
             let mut agents = Vec::new();
-            for agent in host.agents.list().await {
+            for agent in app.agents.list().await {
                 agents.push(
-                    host.workspace
+                    app.workspace
                         .describe_agent(&call.tenant.caller(), &agent)
                         .await?,
                 );
@@ -27,16 +27,16 @@ pub(super) fn register(table: &mut Table) {
         Effect::Read,
         async |call: Call, params: GetParams| {
             call.tenant.policy().check_agent(&params.agent_id)?;
-            let (host, id) = (&call.app.host, &params.agent_id);
-            let agent = match host
+            let (app, id) = (&call.app, &params.agent_id);
+            let agent = match app
                 .workspace
                 .available_agent(&call.tenant.caller(), id)
                 .await
             {
                 Ok(agent) => agent,
-                Err(_) => host.agents.get(id).await?,
+                Err(_) => app.agents.get(id).await?,
             };
-            let agent = host
+            let agent = app
                 .workspace
                 .describe_agent(&call.tenant.caller(), &agent)
                 .await?;

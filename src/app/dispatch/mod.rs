@@ -1,7 +1,8 @@
 //! The method table, and what every request goes through, whichever door it came in by.
 
 mod discovery;
-mod line;
+mod owner;
+mod queue;
 mod repeats;
 mod schedule;
 mod session;
@@ -13,26 +14,22 @@ use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use futures_util::future::BoxFuture;
+use ring::hmac;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use tokio_util::sync::CancellationToken;
 
-use crate::app::notification::{self, Notifications};
-use crate::app::restart::Restart;
-use crate::host::{Activity, Host, Receipt};
-use crate::protocol::{Error, Result, TenantName, Time, fit, params};
-use crate::session::Sessions;
-use crate::store::RequestKey;
-use crate::tenant::Tenant;
-use crate::work::{Services, Work};
-use line::Lines;
+use crate::app::App;
+use crate::protocol::{Error, Result, TenantName, fit, params};
+use crate::store::{Receipt, RequestKey};
+use crate::tenant::{Activity, Tenant};
+use queue::Queues;
 use table::{Effect, Method, Table};
 
 /// Methods that a session takes strictly in the order in which they came.
 const IN_ORDER: [&str; 3] = ["session.send", "session.inject", "session.switchModel"];
 
 /// Other requests about that session let those go first, but for no longer than this.
-const COURTESY: Duration = Duration::from_millis(100);
+const YIELD_AT_MOST: Duration = Duration::from_millis(100);
 
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
     let mut table = Table::default();
@@ -44,16 +41,24 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
     table
 });
 
-/// The daemon's operations.
-pub struct App {
-    pub host: Arc<Host>,
-    pub sessions: Sessions,
-    pub work: Work,
-    pub notifications: Notifications,
-    pub restart: Restart,
-    recovered: CancellationToken,
-    session_lines: Lines<(TenantName, String)>,
-    request_lines: Lines<RequestKey>,
+/// What only the owner may do, or may do to any tenant's work. An action has its wire method's name.
+static OWNER_TABLE: LazyLock<Table> = LazyLock::new(owner::table);
+
+/// What keeps requests in order, and repeats from running twice.
+pub(super) struct Requests {
+    by_session: Queues<(TenantName, String)>,
+    by_id: Queues<RequestKey>,
+    digest_key: hmac::Key,
+}
+
+impl Requests {
+    pub fn new(digest_key: hmac::Key) -> Self {
+        Self {
+            by_session: Queues::default(),
+            by_id: Queues::default(),
+            digest_key,
+        }
+    }
 }
 
 /// What a handler gets besides its parameters.
@@ -65,59 +70,9 @@ pub struct Call {
     pub raw: Box<RawValue>,
 }
 
-pub type Outcome = Result<Box<RawValue>>;
-
-fn work(host: &Arc<Host>, sessions: Sessions, notifications: Notifications) -> Work {
-    let of_tenants = Arc::clone(host);
-    let services = Services {
-        store: host.store.clone(),
-        sessions,
-        workspace: host.workspace.clone(),
-        tenant: Box::new(move |name| of_tenants.tenants.get(name)),
-        clock: Time::now,
-        started_at: host.started_at,
-        shutdown: host.shutdown.clone(),
-        tasks: host.tasks.clone(),
-    };
-    Work::new(
-        services,
-        Arc::new(move |tx, page, level, title, body| {
-            let draft = notification::about(page, level, title, body);
-            notifications.add(tx, draft).map(drop)
-        }),
-        host.config().data_dir.join("transcripts"),
-    )
-}
+pub type Response = Result<Box<RawValue>>;
 
 impl App {
-    pub fn new(host: Arc<Host>) -> Arc<Self> {
-        let sessions = Sessions::new(Arc::clone(&host));
-        let notifications = Notifications::start(&host);
-        Arc::new(Self {
-            work: work(&host, sessions.clone(), notifications.clone()),
-            host,
-            sessions,
-            notifications,
-            restart: Restart::of_this_program(),
-            recovered: CancellationToken::new(),
-            session_lines: Lines::default(),
-            request_lines: Lines::default(),
-        })
-    }
-
-    /// Stops what an earlier run left running, then ends or takes up its work.
-    pub async fn recover(&self) -> Result<()> {
-        let _recovered = self.recovered.clone().drop_guard();
-        self.sessions.adopt().await;
-        let sessions = self.sessions.recover().await;
-        sessions.and(self.work.recover().await)
-    }
-
-    /// Returns once `recover` has.
-    pub async fn ready(&self) {
-        self.recovered.cancelled().await;
-    }
-
     /// Takes a request in, which fixes its order among the others. The future must be run to its
     /// end. None if there is no such method.
     pub fn admit(
@@ -126,35 +81,59 @@ impl App {
         method: &str,
         raw: &RawValue,
         receipt: Receipt,
-    ) -> Option<impl Future<Output = Outcome> + use<>> {
+    ) -> Option<impl Future<Output = Response> + use<>> {
         let method = TABLE.get(method)?;
-        let began = Instant::now();
-        let params = serde_json::from_str(raw.get())
-            .map(params::without_nulls)
-            .map_err(|error| Error::invalid(format!("invalid params: {error}")));
-        let subject = params.as_ref().ok().and_then(subject);
+        let permission = tenant.policy().check_method(method.name);
         let call = Call {
             app: Arc::clone(self),
             tenant: Arc::clone(tenant),
             receipt,
             raw: raw.to_owned(),
         };
-        let work = tenant
-            .policy()
-            .check_method(method.name)
-            .and_then(|()| begin(method, call, params?));
-        let (host, tenant) = (Arc::clone(&self.host), tenant.name.clone());
-        Some(async move {
-            let outcome = async { work?.await }.await;
-            host.report(&Activity::Request {
-                tenant,
-                method: method.name,
-                subject,
-                error: outcome.as_ref().err().cloned(),
-                took: began.elapsed(),
-            });
-            outcome
-        })
+        Some(dispatch(method, call, permission, false))
+    }
+
+    /// One of the owner's own actions, which `allowed_methods` does not narrow.
+    pub async fn act_as_owner(self: &Arc<Self>, action: &str, params: &Value) -> Response {
+        let method = OWNER_TABLE
+            .get(action)
+            .ok_or_else(|| Error::internal(unknown_method(action)))?;
+        let call = Call {
+            app: Arc::clone(self),
+            tenant: self.tenants.local(),
+            receipt: Receipt::default(),
+            raw: serde_json::value::to_raw_value(params)?,
+        };
+        dispatch(method, call, Ok(()), true).await
+    }
+}
+
+/// `audits_result` is for an action whose ids may be known only from its result.
+fn dispatch(
+    method: &'static Method,
+    call: Call,
+    permission: Result<()>,
+    audits_result: bool,
+) -> impl Future<Output = Response> {
+    let began = Instant::now();
+    let params = serde_json::from_str(call.raw.get())
+        .map(params::without_nulls)
+        .map_err(|error| Error::invalid(format!("invalid params: {error}")));
+    let asked_about = params.as_ref().ok().and_then(subject);
+    let (activities, tenant) = (call.app.activities.clone(), call.tenant.name.clone());
+    let work = permission.and_then(|()| begin(method, call, params?));
+    async move {
+        let response = async { work?.await }.await;
+        let result = response.as_ref().ok().filter(|_| audits_result);
+        let result = result.and_then(|raw| serde_json::from_str(raw.get()).ok());
+        activities.report(&Activity::Request {
+            tenant,
+            method: method.name,
+            subject: result.as_ref().and_then(subject).or(asked_about),
+            error: response.as_ref().err().cloned(),
+            took: began.elapsed(),
+        });
+        response
     }
 }
 
@@ -169,7 +148,7 @@ fn begin(
     method: &'static Method,
     mut call: Call,
     mut params: Value,
-) -> Result<BoxFuture<'static, Outcome>> {
+) -> Result<BoxFuture<'static, Response>> {
     let app = Arc::clone(&call.app);
     let session = params["sessionId"]
         .as_str()
@@ -177,14 +156,14 @@ fn begin(
     let once = repeats::Once::of(method, &mut call, &mut params)?;
     let work = (method.handler)(call, params)?;
     let is_ordered = IN_ORDER.contains(&method.name);
-    let place = session.map(|key| match is_ordered {
-        true => app.session_lines.join(key),
-        false => app.session_lines.watch(&key),
+    let slot = session.map(|key| match is_ordered {
+        true => app.requests.by_session.join(key),
+        false => app.requests.by_session.watch(&key),
     });
     Ok(Box::pin(async move {
-        match &place {
-            Some(place) if is_ordered => place.turn().await,
-            Some(place) => drop(tokio::time::timeout(COURTESY, place.turn()).await),
+        match &slot {
+            Some(slot) if is_ordered => slot.reached().await,
+            Some(slot) => drop(tokio::time::timeout(YIELD_AT_MOST, slot.reached()).await),
             None => {}
         }
         match once {
@@ -196,7 +175,7 @@ fn begin(
 
 /// What a request is about, for the audit trail: its ids and names, and none of its content.
 fn subject(params: &Value) -> Option<String> {
-    const NAMING: [&str; 11] = [
+    const NAMING: [&str; 12] = [
         "sessionId",
         "workflowId",
         "scheduleId",
@@ -208,6 +187,7 @@ fn subject(params: &Value) -> Option<String> {
         "path",
         "command",
         "hookId",
+        "requestId",
     ];
     let named = NAMING.iter().filter_map(|key| {
         Some(format!(

@@ -5,9 +5,9 @@ use ring::hmac;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::{App, Call, Effect, Method, Outcome};
-use crate::host::Receipt;
+use super::{App, Call, Effect, Method, Response};
 use crate::protocol::{Code, Error, Result, params};
+use crate::store::Receipt;
 use crate::store::{RequestKey, RequestState};
 
 pub struct Once {
@@ -34,11 +34,7 @@ impl Once {
             }
         };
         params::check_id("clientRequestId", &id)?;
-        let secret = hmac::Key::new(
-            hmac::HMAC_SHA256,
-            &call.app.host.derive_key("request digests"),
-        );
-        let digest = hmac::sign(&secret, params.to_string().as_bytes())
+        let digest = hmac::sign(&call.app.requests.digest_key, params.to_string().as_bytes())
             .as_ref()
             .to_vec();
         let key = RequestKey {
@@ -58,16 +54,16 @@ impl Once {
         }))
     }
 
-    pub async fn run(self, app: &App, work: BoxFuture<'static, Outcome>) -> Outcome {
+    pub async fn run(self, app: &App, work: BoxFuture<'static, Response>) -> Response {
         let Self {
             key,
             digest,
             effect,
             receipt,
         } = self;
-        let store = &app.host.store;
-        let place = app.request_lines.join(key.clone());
-        place.turn().await;
+        let store = &app.store;
+        let slot = app.requests.by_id.join(key.clone());
+        slot.reached().await;
         let wanted = key.clone();
         if let Some(earlier) = store.read(move |db| db.request(&wanted)).await? {
             return repeat(earlier, &digest);
@@ -94,7 +90,7 @@ impl Once {
     }
 }
 
-fn repeat(earlier: RequestState, digest: &[u8]) -> Outcome {
+fn repeat(earlier: RequestState, digest: &[u8]) -> Response {
     if earlier.digest != digest {
         return Err(
             Code::DuplicateRequest.because("this clientRequestId has been used with other params")

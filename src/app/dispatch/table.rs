@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Call, Outcome};
+use super::{Call, Response};
 use crate::protocol::{Result, params};
 
 /// What a method changes, which decides how a `clientRequestId` protects it.
@@ -23,7 +23,7 @@ pub enum Effect {
     Repeatable,
 }
 
-type Handler = dyn Fn(Call, Value) -> Result<BoxFuture<'static, Outcome>> + Send + Sync;
+type Handler = dyn Fn(Call, Value) -> Result<BoxFuture<'static, Response>> + Send + Sync;
 
 pub struct Method {
     pub name: &'static str,
@@ -36,15 +36,15 @@ pub struct Table(HashMap<&'static str, Method>);
 
 impl Table {
     /// `handler` is called as the request arrives, even for a repeat. Its future runs only once.
-    pub fn add<Params, Work, Response>(
+    pub fn add<Params, Work, Answer>(
         &mut self,
         name: &'static str,
         effect: Effect,
         handler: impl Fn(Call, Params) -> Work + Send + Sync + 'static,
     ) where
         Params: DeserializeOwned,
-        Work: Future<Output = Result<Response>> + Send + 'static,
-        Response: Serialize,
+        Work: Future<Output = Result<Answer>> + Send + 'static,
+        Answer: Serialize,
     {
         let handler: Box<Handler> = Box::new(move |call, params| {
             let work = handler(call, params::decode(params)?);

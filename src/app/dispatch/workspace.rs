@@ -10,7 +10,7 @@ use crate::protocol::{Code, Result, SessionId};
 use crate::workspace::{Workspace, device};
 
 fn workspace(call: &Call) -> &Workspace {
-    &call.app.host.workspace
+    &call.app.workspace
 }
 
 pub(super) fn register(table: &mut Table) {

@@ -9,11 +9,10 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use super::{Notifications, about};
-use crate::host::{Activity, Host};
 use crate::protocol::notification::{Draft, Level};
 use crate::protocol::owner::LinkState;
 use crate::protocol::stream::TurnStatus;
-use crate::tenant::{LinkStatus, Tenant};
+use crate::tenant::{Activities, Activity, LinkStatus, Tenant, Tenants};
 
 /// After this long, the owner has probably looked away.
 const LONG: Duration = Duration::from_secs(60);
@@ -21,27 +20,25 @@ const LONG: Duration = Duration::from_secs(60);
 const WAITING_NEWS: usize = 1024;
 
 impl Notifications {
-    pub fn start(host: &Arc<Host>) -> Self {
-        let notifications = Self {
-            store: host.store.clone(),
-            added: watch::Sender::default(),
-        };
+    /// Observes from now on. The future stores the notifications.
+    pub fn follow(
+        self,
+        tenants: Arc<Tenants>,
+        activities: &Activities,
+    ) -> impl Future<Output = ()> + use<> {
         let (sender, news) = mpsc::channel(WAITING_NEWS);
-        host.on_activity(move |activity| {
+        activities.observe(move |activity| {
             if is_news(activity) && sender.try_send(activity.clone()).is_err() {
                 tracing::debug!("a notification was dropped");
             }
         });
-        let watching = notifications.clone().watch(Arc::clone(host), news);
-        host.tasks
-            .spawn(host.shutdown.clone().run_until_cancelled_owned(watching));
-        notifications
+        self.watch(tenants, news)
     }
 
-    async fn watch(self, host: Arc<Host>, mut news: mpsc::Receiver<Activity>) {
+    async fn watch(self, tenants: Arc<Tenants>, mut news: mpsc::Receiver<Activity>) {
         let (mut watched, mut links) = (HashSet::new(), JoinSet::new());
         loop {
-            for tenant in host.tenants.servers() {
+            for tenant in tenants.servers() {
                 if watched.insert(tenant.name.clone()) {
                     links.spawn(self.clone().watch_link(tenant));
                 }
@@ -145,7 +142,7 @@ impl Notifications {
     }
 
     async fn tell(&self, draft: Draft) {
-        if let Err(error) = self.post(draft).await {
+        if let Err(error) = self.post(draft, Default::default()).await {
             tracing::warn!(%error, "a notification could not be stored");
         }
     }

@@ -6,7 +6,7 @@ use tokio::sync::watch;
 
 use crate::protocol::notification::{Draft, Level, Notification};
 use crate::protocol::{Error, Result, fit};
-use crate::store::{Store, Tx};
+use crate::store::{Receipt, Store, Tx};
 
 const MAX_BODY_BYTES: usize = 64 << 10;
 const MAX_FIELD_BYTES: usize = 2 << 10;
@@ -28,10 +28,52 @@ pub struct Subscription {
 }
 
 impl Notifications {
-    pub async fn post(&self, draft: Draft) -> Result<Notification> {
+    pub fn new(store: Store) -> Self {
+        let added = watch::Sender::default();
+        Self { store, added }
+    }
+
+    pub(super) async fn post(&self, draft: Draft, receipt: Receipt) -> Result<Notification> {
         check(&draft)?;
         let this = self.clone();
-        self.store.write(move |tx| this.add(tx, draft)).await
+        let write = move |tx: &Tx| {
+            this.add(tx, draft)
+                .and_then(|added| receipt.save(tx, &added).map(|()| added))
+        };
+        self.store.write(write).await
+    }
+
+    /// Newest first.
+    pub async fn before(
+        &self,
+        id: i64,
+        unread_only: bool,
+        limit: u32,
+    ) -> Result<Vec<Notification>> {
+        self.store
+            .read(move |db| db.notifications_before(id, unread_only, limit))
+            .await
+    }
+
+    pub async fn count_unread(&self) -> Result<i64> {
+        self.store.read(|db| db.unread_notifications()).await
+    }
+
+    pub async fn mark_read(&self, id: i64) -> Result<Notification> {
+        let item = self.store.write(move |tx| tx.read_notification(id)).await?;
+        item.ok_or_else(|| unknown(id))
+    }
+
+    pub async fn mark_all_read(&self) -> Result<usize> {
+        self.store.write(|tx| tx.read_all_notifications()).await
+    }
+
+    pub async fn delete(&self, id: i64) -> Result<()> {
+        let existed = self
+            .store
+            .write(move |tx| tx.delete_notification(id))
+            .await?;
+        existed.then_some(()).ok_or_else(|| unknown(id))
     }
 
     /// Stores it with the change that it tells of.
@@ -86,6 +128,10 @@ pub fn about(page: &str, level: Level, title: &'static str, body: &str) -> Draft
         body: format!("{start}{ellipsis}"),
         link: Some(format!("/#/{page}")),
     }
+}
+
+fn unknown(id: i64) -> Error {
+    Error::not_found(format!("notification {id}"))
 }
 
 fn check(draft: &Draft) -> Result<()> {

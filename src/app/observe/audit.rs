@@ -7,10 +7,11 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use crate::host::{Activity, Host};
+use crate::app::App;
 use crate::protocol::audit::{Outcome, Page, Query, Record};
 use crate::protocol::{Code, Error, Result, TenantName, Time, fit, params};
 use crate::store::Store;
+use crate::tenant::Activity;
 
 /// Entries kept of each tenant's refusals, and as many of its other requests.
 const KEPT: u32 = 20_000;
@@ -91,16 +92,16 @@ impl Waiting {
 }
 
 impl Trail {
-    pub fn start(host: &Host) -> Arc<Self> {
+    pub fn start(app: &App) -> Arc<Self> {
         let trail = Arc::new(Self {
-            store: host.store.clone(),
+            store: app.store.clone(),
             waiting: Mutex::default(),
             writing: tokio::sync::Mutex::default(),
             any: Notify::new(),
             urgent: Notify::new(),
         });
-        let (writer, shutdown) = (Arc::clone(&trail), host.shutdown.clone());
-        host.tasks.spawn(async move {
+        let (writer, shutdown) = (Arc::clone(&trail), app.shutdown.clone());
+        app.tasks.spawn(async move {
             while shutdown.run_until_cancelled(writer.due()).await.is_some() {
                 if !writer.flush().await {
                     shutdown

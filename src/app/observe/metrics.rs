@@ -8,11 +8,11 @@ use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::metrics::info::Info;
 use prometheus_client::registry::Registry;
 
-use crate::app::dispatch::App;
-use crate::host::Activity;
+use crate::app::App;
 use crate::protocol::audit::Outcome;
 use crate::protocol::owner::LinkState;
 use crate::protocol::{TenantName, word};
+use crate::tenant::Activity;
 
 pub const METRICS_CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -143,7 +143,7 @@ pub(super) fn render(counters: &Counters, app: &App) -> String {
         (
             "start_time_seconds",
             "When the daemon started",
-            app.host.started_at.timestamp().as_second(),
+            app.started_at.timestamp().as_second(),
         ),
         ("tasks", "Live tasks of the runtime", tasks as i64),
     ] {
@@ -174,7 +174,7 @@ fn register_tenants(app: &App, registry: &mut Registry) {
                 .inc_by(amount);
         }
     });
-    let servers = app.host.tenants.servers();
+    let servers = app.tenants.servers();
     for tenant in &servers {
         up(
             &tenant.name,
@@ -184,7 +184,7 @@ fn register_tenants(app: &App, registry: &mut Registry) {
         bytes(&tenant.name, tenant.backlog().bytes);
     }
     // A series that reads 0 is easier to alert on than one that is absent.
-    for tenant in servers.iter().chain([&app.host.tenants.local()]) {
+    for tenant in servers.iter().chain([&app.tenants.local()]) {
         running(&tenant.name, 0);
         waiting(&tenant.name, 0);
     }

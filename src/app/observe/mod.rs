@@ -10,10 +10,10 @@ use std::sync::Arc;
 pub use logging::start_logging;
 pub use metrics::METRICS_CONTENT_TYPE;
 
-use crate::app::dispatch::App;
-use crate::host::Activity;
+use crate::app::App;
 use crate::protocol::Result;
 use crate::protocol::audit::{Page, Query};
+use crate::tenant::Activity;
 use audit::Trail;
 use metrics::Counters;
 
@@ -26,19 +26,18 @@ pub struct Observer {
 impl Observer {
     /// Call it before the first request can arrive.
     pub fn start(app: &Arc<App>) -> Arc<Self> {
-        let host = &app.host;
         let observer = Self {
             app: Arc::clone(app),
             counters: Arc::default(),
-            trail: Trail::start(host),
+            trail: Trail::start(app),
         };
         let (counters, trail) = (Arc::clone(&observer.counters), Arc::clone(&observer.trail));
-        let weak_host = Arc::downgrade(host);
-        host.on_activity(move |activity| {
+        let weak_app = Arc::downgrade(app);
+        app.activities.observe(move |activity| {
             counters.count(activity);
             trail.note(activity);
-            if let (Activity::Reloaded, Some(host)) = (activity, weak_host.upgrade()) {
-                logging::set_level(host.config().log.level);
+            if let (Activity::Reloaded, Some(app)) = (activity, weak_app.upgrade()) {
+                logging::set_level(app.config().log.level);
             }
         });
         Arc::new(observer)

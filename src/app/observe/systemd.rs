@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use sd_notify::NotifyState;
 
-use crate::app::dispatch::App;
+use crate::app::App;
 
 /// As long as the unit allows a first start, since the new binary may migrate the database.
 const RESTART_WITHIN_USEC: u32 = 600_000_000;
@@ -16,7 +16,7 @@ pub fn report_health(app: &Arc<App>) {
     }
     let app = Arc::clone(app);
     tokio::spawn(async move {
-        let shutdown = &app.host.shutdown;
+        let shutdown = &app.shutdown;
         let running = async {
             app.ready().await;
             notify(vec![NotifyState::Ready]).await;
@@ -47,7 +47,7 @@ async fn feed_watchdog(app: &App) {
     };
     loop {
         // An error is an answer too: a restart would not empty a full disk.
-        let _ = app.host.store.read(|_| Ok(())).await;
+        let _ = app.store.read(|_| Ok(())).await;
         notify(vec![NotifyState::Watchdog]).await;
         tokio::time::sleep(period / 3).await;
     }

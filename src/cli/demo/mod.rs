@@ -1,18 +1,21 @@
-//! `phonond demo`: a real daemon and a small server in one process, and a link that is cut in the
-//! middle of a turn.
+//! `phonond demo`: a small server and a real daemon. In the middle of a turn, the link is cut and
+//! the daemon is killed.
 
+mod daemon;
 mod server;
 mod story;
 
 use std::io;
 use std::net::Ipv4Addr;
+use std::path::Path;
 
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::app::daemon::{Daemon, DaemonError};
+use crate::app::daemon::DaemonError;
 use crate::config::{AgentConfig, AgentKind, Config, ConfigError};
 use crate::protocol::{self, AgentId};
+use daemon::Daemon;
 use story::Story;
 
 pub const ECHO: &str = "echo";
@@ -25,6 +28,8 @@ pub enum DemoError {
     TurnFailed,
     #[error("the server did not get the reply whole; this is a bug in phonond")]
     Lossy,
+    #[error("the demo's daemon has stopped")]
+    DaemonStopped,
     #[error("the demo was interrupted")]
     Interrupted,
     #[error(transparent)]
@@ -39,13 +44,9 @@ pub enum DemoError {
 
 type Result<T> = std::result::Result<T, DemoError>;
 
-/// Of the owner's settings it takes only `configured`, their `[[agents]]` entries.
-pub async fn run(
-    agent: AgentId,
-    configured: Vec<AgentConfig>,
-    prompt: Option<String>,
-) -> Result<()> {
-    let entry = entry_for(&agent, configured)?;
+/// `file` is the owner's config.
+pub async fn run(file: Option<&Path>, agent: AgentId, prompt: Option<String>) -> Result<()> {
+    let is_echo = entry_for(&agent, file)?.kind == AgentKind::Echo;
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
     let directory = tempfile::TempDir::with_prefix("phonond-demo-")?;
@@ -58,6 +59,7 @@ pub async fn run(
          workspace_root = 'projects'
          detect_agents = false
          shutdown_grace_secs = 0
+         unattended_secs = 15
          http.enabled = false
 
          [[servers]]
@@ -66,13 +68,11 @@ pub async fn run(
          device_key = '{key}'
          policy.abort_ends_turn = false"
     );
-    let mut config = Config::parse(&settings, &directory.path().join("config.toml"))?;
-    let story = Story::new(listener, key, entry.kind == AgentKind::Echo, prompt);
-    config.agents = vec![entry];
-
-    let daemon = Daemon::start(config).await?;
+    let settings_file = directory.path().join("config.toml");
+    tokio::fs::write(&settings_file, settings).await?;
+    let mut daemon = Daemon::start(file, &agent, &settings_file)?;
     let outcome = tokio::select! {
-        outcome = story.tell(&agent) => outcome,
+        outcome = Story::new(listener, key, is_echo, prompt).tell(&agent, &mut daemon) => outcome,
         _ = interrupt.recv() => Err(DemoError::Interrupted),
         _ = terminate.recv() => Err(DemoError::Interrupted),
     };
@@ -80,8 +80,27 @@ pub async fn run(
     outcome
 }
 
-/// The entry that offers `agent`, such as `hermes` for `hermes:work`. No other is probed.
-fn entry_for(agent: &AgentId, configured: Vec<AgentConfig>) -> Result<AgentConfig> {
+/// The demo's daemon, in a process of its own. It stops when the demo's end closes its input.
+pub async fn serve(file: Option<&Path>, agent: AgentId, settings_file: &Path) -> Result<()> {
+    let mut config = Config::parse(
+        &tokio::fs::read_to_string(settings_file).await?,
+        settings_file,
+    )?;
+    config.agents = vec![entry_for(&agent, file)?];
+    std::thread::spawn(|| {
+        let _ = io::read_to_string(io::stdin());
+        rustix::process::kill_process(rustix::process::getpid(), rustix::process::Signal::TERM)
+    });
+    Ok(crate::app::daemon::run(config).await?)
+}
+
+/// Of the owner's settings the demo takes only the entry that offers `agent`, such as `hermes` for
+/// `hermes:work`. No other is probed.
+fn entry_for(agent: &AgentId, file: Option<&Path>) -> Result<AgentConfig> {
+    let configured = match &**agent {
+        ECHO => Vec::new(),
+        _ => Config::load(file)?.agents,
+    };
     let built_in = AgentKind::KNOWN.into_iter().chain([AgentKind::Echo]);
     let mut entries = configured;
     entries.extend(built_in.map(AgentConfig::of_kind));

@@ -7,6 +7,7 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
+use super::daemon::Daemon;
 use super::server::{Event, Incoming, Link};
 use super::{DemoError, Result};
 use crate::cli::terminal::{self, Stream, Style, Transcript, describe_call, plural, say, shorten};
@@ -16,17 +17,18 @@ use crate::protocol::session::{Descriptor, Role};
 use crate::protocol::stream::{Body, TurnStatus};
 use crate::protocol::{AgentId, Code, Time};
 
-/// Timed so that the cut falls after its first sentence, and the outage covers the second.
+/// Timed so that the cut falls after its first sentence, and the kill after its third.
 const ECHO_PROMPT: &str = "\
-    These words stream live from an agent to a server, until the network fails. \
-    The agent goes on, and what it says is kept on disk, then replayed in full. \
-    Now it is live again, with nothing lost.";
+    These words stream live from an agent until the network fails. \
+    The agent goes on, and its words are kept, then replayed in full. \
+    Now it is live, until the daemon dies. \
+    The agent never notices, and a new daemon picks the turn up. Nothing is lost.";
 
 const MODEL_PROMPT: &str =
     "In about 100 words, and with no tools, explain why a message queue needs acknowledgements.";
 
-/// Nobody knows how long a model's reply will be. This is about half of one to `MODEL_PROMPT`.
-const MODEL_HALFWAY_BYTES: usize = 250;
+/// Nobody knows how long a model's reply will be. This is about that to `MODEL_PROMPT`.
+const MODEL_REPLY_BYTES: usize = 500;
 
 const OUTAGE: Duration = Duration::from_secs(1);
 
@@ -39,6 +41,8 @@ pub struct Story {
     /// Every event that the server has taken, in the order of arrival.
     events: Vec<Event>,
     reply: String,
+    /// The events that had waited in the daemon's database.
+    replayed: usize,
 }
 
 impl Story {
@@ -52,23 +56,29 @@ impl Story {
             transcript: Transcript::new(Stream::Out),
             events: Vec::new(),
             reply: String::new(),
+            replayed: 0,
         }
     }
 
-    pub async fn tell(mut self, agent: &AgentId) -> Result<()> {
+    pub async fn tell(mut self, agent: &AgentId, daemon: &mut Daemon) -> Result<()> {
         Stream::Out.line(&[(
             Style::Bold,
-            "phonond demo: one turn, over a link that fails",
+            "phonond demo: one turn, through a cut link and a killed daemon",
         )])?;
-        say("A server and a real daemon run in this process, on a temporary directory.\n")?;
+        say("A small server and a real daemon run on a temporary directory.\n")?;
         self.narrate(
             "server",
             &format!("listens on ws://{}", self.listener.local_addr()?),
         )?;
-        let mut link = Link::accept(&self.listener, &self.key, None).await?;
+        let mut link = self.accept(daemon).await?;
         self.narrate("daemon", "dials out, and is welcomed")?;
         self.start_turn(&mut link, agent).await?;
-        self.follow_until_halfway(&mut link).await?;
+        let reply_bytes = if self.is_echo {
+            self.prompt.len()
+        } else {
+            MODEL_REPLY_BYTES
+        };
+        self.follow(&mut link, Some(reply_bytes / 4)).await?;
 
         drop(link);
         let cut = match self.events.last() {
@@ -80,9 +90,30 @@ impl Story {
             &format!("{cut}, and stays away for {} s", OUTAGE.as_secs()),
         )?;
         tokio::time::sleep(OUTAGE).await;
-        let mut link = Link::accept(&self.listener, &self.key, self.events.last()).await?;
-        let replayed = self.follow_to_the_end(&mut link).await?;
-        self.conclude(replayed)
+        let mut link = self.accept(daemon).await?;
+        self.narrate(
+            "daemon",
+            "has dialled again, and replays what it stored meanwhile\n",
+        )?;
+        self.follow(&mut link, Some(reply_bytes * 2 / 3)).await?;
+
+        daemon.kill().await?;
+        self.interject("daemon", "is killed with SIGKILL")?;
+        daemon.start_again()?;
+        let mut link = self.accept(daemon).await?;
+        self.narrate(
+            "daemon",
+            "is started again, and goes on from its last commit\n",
+        )?;
+        self.follow(&mut link, None).await?;
+        self.conclude()
+    }
+
+    async fn accept(&self, daemon: &mut Daemon) -> Result<Link> {
+        tokio::select! {
+            link = Link::accept(&self.listener, &self.key, self.events.last()) => Ok(link?),
+            () = daemon.exited() => Err(DemoError::DaemonStopped),
+        }
     }
 
     async fn start_turn(&mut self, link: &mut Link, wanted: &AgentId) -> Result<()> {
@@ -110,46 +141,23 @@ impl Story {
         Ok(self.narrate("server", &sent)?)
     }
 
-    async fn follow_until_halfway(&mut self, link: &mut Link) -> Result<()> {
-        let halfway = match self.is_echo {
-            true => self.prompt.len() * 2 / 5,
-            false => MODEL_HALFWAY_BYTES,
-        };
-        while self.reply.len() < halfway {
-            let event = self.next_event(link).await?;
-            // The reply was shorter than expected, so its end is what the cut takes.
-            if event.body.ending().is_some() {
-                break;
-            }
-            self.take(link, event).await?;
-        }
-        Ok(())
-    }
-
-    /// Gives the number of events that had waited in the daemon's database.
-    async fn follow_to_the_end(&mut self, link: &mut Link) -> Result<usize> {
-        let back = Time::now();
-        self.narrate(
-            "daemon",
-            "has dialled again, and replays what it stored meanwhile\n",
-        )?;
-        let (mut replayed, mut is_live) = (0, false);
-        loop {
+    /// Takes events until the reply has `bytes`, or with None to the turn's end.
+    async fn follow(&mut self, link: &mut Link, bytes: Option<usize>) -> Result<()> {
+        let connected_at = Time::now();
+        while bytes.is_none_or(|bytes| self.reply.len() < bytes) {
             let event = self.next_event(link).await?;
             let is_last = event.body.ending().is_some();
-            if event.at < back {
-                replayed += 1;
-            } else if !is_last && !std::mem::replace(&mut is_live, true) {
-                self.interject(
-                    "daemon",
-                    &format!("has caught up: seq {} is live\n", event.seq),
-                )?;
+            // The reply was shorter than expected, so its end is what the next fault takes.
+            if is_last && bytes.is_some() {
+                break;
             }
+            self.replayed += usize::from(event.at < connected_at);
             self.take(link, event).await?;
             if is_last {
-                return Ok(replayed);
+                break;
             }
         }
+        Ok(())
     }
 
     async fn next_event(&mut self, link: &mut Link) -> Result<Event> {
@@ -185,7 +193,7 @@ impl Story {
         Ok(())
     }
 
-    fn conclude(&self, replayed: usize) -> Result<()> {
+    fn conclude(&self) -> Result<()> {
         let Some(Body::Result {
             text,
             status: TurnStatus::Completed,
@@ -199,7 +207,7 @@ impl Story {
             return Err(DemoError::Lossy);
         }
         say("")?;
-        let events = plural(self.events.len(), "event");
+        let (events, replayed) = (plural(self.events.len(), "event"), self.replayed);
         for finding in [
             &format!(
                 "The server got {events} in order, {replayed} of them replayed: none lost, none twice."

@@ -73,6 +73,10 @@ pub trait Manager {
 }
 
 /// Runs a command of the manager's, and gives what it printed.
+#[expect(
+    clippy::disallowed_methods,
+    reason = "the manager may ask for a password on this terminal"
+)]
 pub fn run(program: &'static str, args: &[&str]) -> Result<String> {
     let output = Command::new(program)
         .args(args)

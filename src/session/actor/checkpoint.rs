@@ -60,7 +60,9 @@ impl Actor {
             state,
             position: to_json(&position),
         });
-        self.journal.commit(&self.session.host().store, row).await?;
+        self.journal
+            .commit(&self.session.services().store, row)
+            .await?;
         conversation.into_iter().for_each(|it| it.release());
         Ok(())
     }
@@ -84,8 +86,8 @@ impl Actor {
     }
 
     pub(super) async fn load(session: Session) -> Result<Box<Self>> {
-        let (host, log) = (Arc::clone(session.host()), session.log);
-        host.swept.cancelled().await;
+        let (services, log) = (Arc::clone(session.services()), session.log);
+        services.swept.cancelled().await;
         let read = move |db: &crate::store::Db| {
             Ok((
                 db.session_state(log)?,
@@ -93,11 +95,11 @@ impl Actor {
                 db.checkpoint(log)?,
             ))
         };
-        let (state, open, row) = host.store.read(read).await?;
+        let (state, open, row) = services.store.read(read).await?;
         let mut actor = Box::new(Self {
             turns: Turns::default(),
             life: Life::Absent,
-            journal: Journal::new(session.record.clone(), host.started_at),
+            journal: Journal::new(session.record.clone(), services.started_at),
             output: Output::default(),
             asks: Asks::default(),
             model: state.model,
@@ -111,7 +113,7 @@ impl Actor {
             session,
         });
         if state.ended {
-            host.launcher.end(&actor.session.id).await;
+            services.launcher.end(&actor.session.id).await;
         }
         let checkpoint = row.as_ref().and_then(|row| {
             let unreadable = |error: &_| tracing::error!(%error, "a checkpoint cannot be read");
@@ -121,7 +123,7 @@ impl Actor {
             Some((checkpoint, serde_json::from_str(&row.position).ok()?))
         });
         let (checkpoint, position) = checkpoint.unzip();
-        let child = host
+        let child = services
             .launcher
             .claim(&actor.session.id, position.flatten())
             .await;
@@ -129,7 +131,7 @@ impl Actor {
             actor.resume(checkpoint, child).await?;
         }
         actor.journal.checkpoint = row.map(|row| row.state);
-        let why = match host.store.is_restored() {
+        let why = match services.store.is_restored() {
             true => {
                 "the device was restored from a backup, and this turn may have run since it was made"
             }
@@ -146,7 +148,7 @@ impl Actor {
         if let Some(turn) = self.turns.running().map(|turn| turn.id.clone()) {
             let log = self.session.log;
             let read = move |db: &crate::store::Db| db.whole_reply(log, &turn, MAX_REPLY_BYTES);
-            let streamed = self.session.host().store.read(read).await?;
+            let streamed = self.session.services().store.read(read).await?;
             self.output.restore_reply(streamed);
         }
         (checkpoint.asks.into_iter()).for_each(|ask| self.asks.wait(&self.session, ask));

@@ -53,7 +53,7 @@ impl Actor {
 
     /// What the agent has not been given stays accepted, and runs after the next start.
     pub(super) fn begin_shutdown(&mut self) {
-        let grace = self.session.host().config().shutdown_grace_secs;
+        let grace = self.session.services().config().shutdown_grace_secs;
         self.stop_by = Some(Instant::now() + Duration::from_secs(grace.into()));
         self.turns.hold_back();
         self.end_compaction(Err(Error::shutting_down()));

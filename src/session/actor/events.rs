@@ -8,7 +8,7 @@ use crate::agent::{AgentError, Event, InputId, TurnOutcome};
 use crate::protocol::session::WhenBusy;
 use crate::protocol::stream::{Source, TurnStatus, Usage};
 use crate::protocol::{Code, Error, TurnId};
-use crate::session::exchange;
+use crate::session::directives;
 use crate::session::journal::Change;
 use crate::session::output::{Output, Sink};
 use crate::session::turns::Ending;
@@ -207,10 +207,10 @@ impl Actor {
         };
         if outcome == TurnOutcome::Completed && !turn.is_stopping() {
             let session = self.session.clone();
-            for task in exchange::tasks(&session, &turn.id, self.output.reply()) {
-                match async { exchange::admit(&session, task?).await }.await {
-                    Ok((errand, work)) => {
-                        self.journal.push(Change::Errand(errand));
+            for task in directives::tasks(&session, &turn.id, self.output.reply()) {
+                match async { directives::admit(&session, task?).await }.await {
+                    Ok((pending, work)) => {
+                        self.journal.push(Change::PendingTask(pending));
                         self.journal.after_commit(work);
                     }
                     Err(refusal) => {

@@ -93,7 +93,7 @@ impl Life {
             Self::Absent | Self::Starting(_) => Box::pin(async {}),
         };
         let (launcher, id, reach) = (
-            session.host().launcher.clone(),
+            session.services().launcher.clone(),
             session.id.clone(),
             stop.reach,
         );

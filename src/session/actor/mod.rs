@@ -136,7 +136,7 @@ impl Actor {
         tokio::select! {
             biased;
             Some(message) = inbox.recv() => self.serve(message).await,
-            () = sessions.host.shutdown.cancelled(), if self.stop_by.is_none() => self.begin_shutdown(),
+            () = sessions.services.shutdown.cancelled(), if self.stop_by.is_none() => self.begin_shutdown(),
             (ask, answer) = self.asks.next(), if !stalled => self.settle_ask(&ask, answer),
             () = when(due.map(sleep_until)) => timed_out = true,
             prepared = when(self.preparing.as_mut().map(|(_, work)| work)), if !stalled => {

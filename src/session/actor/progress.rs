@@ -46,7 +46,7 @@ impl Actor {
         let is_idle = self.is_idle();
         let session = &self.session;
         self.life.set_idle(is_idle.then_some(|| {
-            let config = session.host().config();
+            let config = session.services().config();
             let stay = config.idle_agent_secs.duration();
             session
                 .sessions
@@ -120,7 +120,7 @@ impl Actor {
     ) {
         let session = self.session.clone();
         self.life = Life::Starting(Box::pin(async move {
-            let scope = session.host().launcher.scope(&session.id);
+            let scope = session.services().launcher.scope(&session.id);
             Live::launch(&session.record, setup, conversation, scope).await
         }));
     }

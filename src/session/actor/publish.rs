@@ -7,14 +7,14 @@ use tokio::time::Instant;
 use super::Actor;
 use super::life::Reach;
 use crate::agent::Command;
-use crate::host::Activity;
+use crate::protocol::TurnId;
 use crate::protocol::owner::RunningTurn;
 use crate::protocol::stream::Usage;
-use crate::protocol::{Time, TurnId};
 use crate::session::journal::Change;
 use crate::session::output::terminal_event;
 use crate::session::quotas::Load;
 use crate::session::turns::{Ended, Ending, Moved, Start};
+use crate::tenant::Activity;
 
 /// How long an agent may take to act on an interrupt before it is killed.
 const INTERRUPT_GRACE: Duration = Duration::from_secs(5);
@@ -40,7 +40,7 @@ impl Actor {
         }
         let id = turn.id.clone();
         let start = turn.start.get_or_insert_with(|| Start {
-            at: Time::now(),
+            at: session.services().now(),
             model: self.model.clone(),
             context_upto: None,
         });
@@ -108,12 +108,14 @@ impl Actor {
             true => (self.output.take_reply(), usage),
             false => (String::new(), None),
         };
-        session.host().report(&Activity::TurnEnded {
+        session.services().activities.report(&Activity::TurnEnded {
             tenant: session.tenant.name.clone(),
             session: session.id.clone(),
             agent: session.record.agent.clone(),
             status: ending.status,
-            took: (turn.start.as_ref()).map_or(Duration::ZERO, |start| Time::now().since(start.at)),
+            took: (turn.start.as_ref()).map_or(Duration::ZERO, |start| {
+                session.services().now().since(start.at)
+            }),
             usage,
         });
         if !turn.announced {

@@ -9,12 +9,12 @@ use super::Actor;
 use super::deadlines::Attachment;
 use super::life::{Reach, Stop};
 use crate::agent::Command;
-use crate::host::Receipt;
 use crate::protocol::session::*;
 use crate::protocol::{Code, Error, Result, TurnId};
 use crate::session::compress::Strategy;
 use crate::session::journal::Change;
 use crate::session::turns::{Ending, Turn};
+use crate::store::Receipt;
 use crate::store::{TurnRecord, TurnRequest, Tx};
 
 pub type Reply<T> = oneshot::Sender<Result<T>>;
@@ -88,7 +88,7 @@ impl Actor {
         if self.is_terminated {
             return Err(self.session.terminated());
         }
-        if self.session.host().shutdown.is_cancelled() {
+        if self.session.services().shutdown.is_cancelled() {
             return Err(Error::shutting_down());
         }
         Ok(())
@@ -107,7 +107,7 @@ impl Actor {
         } = send;
         self.check_open()?;
         self.commit().await?;
-        let (host, tenant) = (Arc::clone(self.session.host()), &self.session.tenant);
+        let (services, tenant) = (Arc::clone(self.session.services()), &self.session.tenant);
         let limits = tenant.limits();
         if tenant.outbox_is_full() {
             return Err(Code::TenantQuotaExceeded.because(format!(
@@ -120,7 +120,7 @@ impl Actor {
             turn.lane = when_busy?;
         }
         // The next commit gives the room back if the turn is not stored.
-        self.share.claim(starts, &host.config(), &limits)?;
+        self.share.claim(starts, &services.config(), &limits)?;
         let disposition = match turn.lane {
             _ if starts => Disposition::Started,
             WhenBusy::Queue => Disposition::Queued,
@@ -141,19 +141,19 @@ impl Actor {
                 Change::Current(Some(turn.id.clone())),
             ]);
         }
-        let (session, stored, run) = (
+        let (session, stored, daemon) = (
             Arc::clone(&self.session.record),
             turn.clone(),
-            host.started_at,
+            services.started_at,
         );
         let write = move |tx: &Tx| {
             tx.insert_turn(session.log, &stored, Some(&request))?;
             changes
                 .iter()
-                .try_for_each(|change| change.apply(tx, &session, run))?;
+                .try_for_each(|change| change.apply(tx, &session, daemon))?;
             receipt.save(tx, &response).map(|()| response)
         };
-        let response = host.store.write(write).await?;
+        let response = services.store.write(write).await?;
         if starts {
             self.journal.current_turn = Some(turn.id.clone());
         }
@@ -211,14 +211,14 @@ impl Actor {
             warnings,
             deferred: is_running && when_running == WhenRunning::AfterCurrentTurn,
         };
-        let (host, log) = (self.session.host(), self.session.log);
-        let run = host.started_at;
+        let (services, log) = (self.session.services(), self.session.log);
+        let daemon = services.started_at;
         let write = move |tx: &Tx| {
             tx.set_model(log, &response.model)?;
-            tx.touch_session(log, run)?;
+            tx.touch_session(log, daemon)?;
             receipt.save(tx, &response).map(|()| response)
         };
-        let response = host.store.write(write).await?;
+        let response = services.store.write(write).await?;
         self.model.clone_from(&response.model);
         if when_running == WhenRunning::Interrupt {
             self.stop_current(Ending::interrupted("the model was switched"));

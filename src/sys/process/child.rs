@@ -6,8 +6,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
-use super::attachment::{Attachment, Exit, KEEPER_GONE, Output, Phase};
 use super::keeper::protocol::Request;
+use super::keeper_client::{Exit, KEEPER_GONE, KeeperClient, Output, Phase};
 use super::lines::{Line, Lines, MAX_LINE_BYTES};
 
 /// Output is released in steps of at least this, to spare the keeper a message for each line.
@@ -32,7 +32,7 @@ pub struct Position {
 
 /// Dropping it stops the process.
 pub struct Child {
-    attachment: Arc<Attachment>,
+    client: Arc<KeeperClient>,
     outputs: mpsc::Receiver<Output>,
     position: Position,
     lines: Lines,
@@ -57,12 +57,12 @@ impl Position {
 
 impl Child {
     pub(super) fn new(
-        attachment: Arc<Attachment>,
+        client: Arc<KeeperClient>,
         outputs: mpsc::Receiver<Output>,
         position: Position,
     ) -> Self {
         let mut child = Self {
-            attachment,
+            client,
             outputs,
             lines: Lines::new(MAX_LINE_BYTES, position.skipped),
             received: position.offset,
@@ -80,7 +80,7 @@ impl Child {
     /// keeper can be found again.
     pub async fn hold(&mut self) {
         self.is_held = true;
-        self.attachment.reaches(Phase::Running).await;
+        self.client.reaches(Phase::Running).await;
     }
 
     /// Queues a line without waiting. A child that has stopped reading is found by its silence.
@@ -113,7 +113,7 @@ impl Child {
         self.send_inputs();
         if self.read_upto() - self.released >= RELEASE_BYTES {
             self.released = self.read_upto();
-            self.attachment.request(&Request::Release(self.released));
+            self.client.request(&Request::Release(self.released));
         }
     }
 
@@ -123,7 +123,7 @@ impl Child {
 
     /// Whether it takes no more input, though output may be left to read.
     pub fn has_exited(&self) -> bool {
-        self.attachment.state.borrow().phase >= Phase::Exited
+        self.client.state.borrow().phase >= Phase::Exited
     }
 
     /// The next line; from a one-shot program, the next text as it comes. Cancel-safe.
@@ -166,9 +166,9 @@ impl Child {
 
     /// Returns when the process is gone. Descendants outside its process group go on.
     pub async fn stop(self) {
-        let attachment = Arc::clone(&self.attachment);
+        let client = Arc::clone(&self.client);
         drop(self);
-        attachment.enforce(Phase::Stopped).await;
+        client.enforce(Phase::Stopped).await;
     }
 
     fn take_in(&mut self, output: Output) {
@@ -194,7 +194,7 @@ impl Child {
             unconfirmed,
             ..
         } = &mut self.position;
-        let open = last_input.saturating_sub(self.attachment.state.borrow().accepted);
+        let open = last_input.saturating_sub(self.client.state.borrow().accepted);
         unconfirmed.drain(..unconfirmed.len().saturating_sub(open as usize));
     }
 
@@ -208,7 +208,7 @@ impl Child {
         let first = last_input + 1 - unconfirmed.len() as u64;
         for (number, input) in (first..).zip(unconfirmed) {
             if number > self.last_sent {
-                self.attachment.input(number, input.as_bytes());
+                self.client.input(number, input.as_bytes());
             }
         }
         self.last_sent = *last_input;
@@ -217,6 +217,6 @@ impl Child {
 
 impl Drop for Child {
     fn drop(&mut self) {
-        self.attachment.request(&Request::Stop);
+        self.client.request(&Request::Stop);
     }
 }

@@ -17,13 +17,16 @@ use tokio::io::AsyncReadExt;
 use tokio::net::UnixStream;
 use tokio::sync::mpsc;
 
-use super::attachment::{Attachment, Directory, Output, Phase};
 use super::child::{Child, Position};
 use super::keeper::protocol::{self, Report, Request, Start, Survival};
+use super::keeper_client::{Directory, KeeperClient, Output, Phase};
 use super::spec::{SpawnError, Spec};
 use super::sweep::{self, MARK_VARIABLE};
 use super::{inheritance, keeper};
 use crate::sys::socket;
+
+/// A keeper, and its output while no `Child` reads that.
+type Connected = (Arc<KeeperClient>, mpsc::Receiver<Output>);
 
 #[derive(Clone)]
 pub struct Launcher(Arc<Shared>);
@@ -34,9 +37,9 @@ struct Shared {
     directory: PathBuf,
     settings: Mutex<Settings>,
     /// The keepers that can outlive the daemon, by owner.
-    keepers: Mutex<HashMap<String, Vec<Weak<Attachment>>>>,
+    keepers: Mutex<HashMap<String, Vec<Weak<KeeperClient>>>>,
     /// Those that an earlier daemon started, until their owner claims them or gives them up.
-    adopted: Mutex<HashMap<String, Vec<(Arc<Attachment>, mpsc::Receiver<Output>)>>>,
+    adopted: Mutex<HashMap<String, Vec<Connected>>>,
 }
 
 #[derive(Default)]
@@ -128,11 +131,11 @@ impl Launcher {
     pub async fn claim(&self, owner: &str, position: Option<Position>) -> Option<Child> {
         let adopted = self.0.adopted.lock().remove(owner)?;
         let mut claimed = None;
-        for (attachment, outputs) in adopted {
-            match position.clone().filter(|it| it.mark == attachment.mark) {
-                Some(position) => claimed = Some(Child::new(attachment, outputs, position)),
+        for (client, outputs) in adopted {
+            match position.clone().filter(|it| it.mark == client.mark) {
+                Some(position) => claimed = Some(Child::new(client, outputs, position)),
                 None => {
-                    Child::new(attachment, outputs, Position::default())
+                    Child::new(client, outputs, Position::default())
                         .stop()
                         .await
                 }
@@ -157,7 +160,7 @@ impl Launcher {
     }
 }
 
-async fn end(keepers: impl Iterator<Item = Weak<Attachment>>) {
+async fn end(keepers: impl Iterator<Item = Weak<KeeperClient>>) {
     let each = keepers
         .filter_map(|keeper| keeper.upgrade())
         .map(async |keeper| {
@@ -230,38 +233,43 @@ impl Scope {
             .stdin(OwnedFd::from(theirs))
             .stdout(Stdio::null())
             .stderr(Stdio::null());
-        // The attachment reaps it.
+        // The client reaps it.
         command.spawn()?;
-        let (attachment, outputs) = self.attach(stream);
-        attachment.request(&Request::Start(start));
+        let (client, outputs) = self.attach(stream);
+        client.request(&Request::Start(start));
         let position = Position::at_start(self.mark.clone(), is_one_shot);
-        Ok(Child::new(attachment, outputs, position))
+        Ok(Child::new(client, outputs, position))
     }
 
     /// A socket that answers proves that its keeper lives.
-    async fn reconnect(&self) -> io::Result<(Arc<Attachment>, mpsc::Receiver<Output>)> {
+    async fn reconnect(&self) -> io::Result<Connected> {
         let directory: &Path = &self.directory.0;
         if let Ok(file) = tokio::fs::File::open(directory.join(protocol::LAST_FRAMES)).await {
             let mut bye = bytes::BytesMut::new();
             protocol::put_message(&mut bye, &Report::Bye);
             let (mark, directory) = (self.mark.clone(), Arc::clone(&self.directory));
             let frames = file.chain(io::Cursor::new(bye));
-            return Ok(Attachment::open(mark, directory, frames, tokio::io::sink()));
+            return Ok(KeeperClient::open(
+                mark,
+                directory,
+                frames,
+                tokio::io::sink(),
+            ));
         }
         let address = socket::Address::of(directory, protocol::SOCKET)?;
         Ok(self.attach(UnixStream::connect(&address).await?))
     }
 
-    fn attach(&self, stream: UnixStream) -> (Arc<Attachment>, mpsc::Receiver<Output>) {
+    fn attach(&self, stream: UnixStream) -> Connected {
         let (reader, writer) = stream.into_split();
         let directory = Arc::clone(&self.directory);
-        let (attachment, outputs) = Attachment::open(self.mark.clone(), directory, reader, writer);
+        let (client, outputs) = KeeperClient::open(self.mark.clone(), directory, reader, writer);
         if let Some(owner) = self.owner.clone() {
             let mut keepers = self.launcher.0.keepers.lock();
             let own = keepers.entry(owner).or_default();
             own.retain(|keeper| keeper.strong_count() > 0);
-            own.push(Arc::downgrade(&attachment));
+            own.push(Arc::downgrade(&client));
         }
-        (attachment, outputs)
+        (client, outputs)
     }
 }

@@ -86,7 +86,7 @@ impl Spec {
     }
 
     /// On pipes, and in a process group of its own.
-    pub(super) fn command(&self) -> Command {
+    pub fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
         command.args(&self.args).envs(&self.env).process_group(0);
         if let Some(directory) = &self.cwd {

@@ -15,24 +15,16 @@ use serde::de::IgnoredAny;
 pub use run::Notify;
 
 use super::engine::{Driven, Engine, Input};
-use crate::protocol::plan::{GateId, Plan, PlanRunConfig, PlanRunId, PlanRunStatus};
+use crate::protocol::plan::{GateId, Plan, PlanRunConfig, PlanRunId, PlanRunStatus, Started};
 use crate::protocol::session::CreateParams;
-use crate::protocol::{Error, Result, SessionId, TenantName};
+use crate::protocol::{Code, Error, Result, SessionId, TenantName};
 use crate::session::Purpose;
 use crate::store::{Follower, PlanRunRow, Receipt, Store, Tx};
 use run::PlanRun;
 use state::{Effect, State};
 
-#[derive(Debug, thiserror::Error)]
-pub enum PlanError {
-    #[error("there is no run {0}")]
-    Unknown(PlanRunId),
-    #[error("the run has no open gate")]
-    NoGate,
-    #[error("that gate is not the open one, which is {0}")]
-    OtherGate(GateId),
-    #[error(transparent)]
-    Other(#[from] Error),
+fn unknown(id: &PlanRunId) -> Error {
+    Error::not_found(format!("run {id}"))
 }
 
 #[derive(Clone)]
@@ -65,13 +57,15 @@ impl Plans {
         config: PlanRunConfig,
         ready: Option<Plan>,
         session: CreateParams,
-    ) -> Result<PlanRunId> {
+        receipt: Receipt,
+    ) -> Result<Started> {
         let (state, effects) = State::begin(goal, config, ready)?;
         let (services, id) = (&self.engine.services, PlanRunId::mint());
-        let (this, run_id) = (self.clone(), id.clone());
+        let (this, started) = (self.clone(), Started { run_id: id.clone() });
         let add_run = move |tx: &Tx, transcript, session: &_| {
             tx.offer_title(transcript, &state.goal)?;
-            let row = tx.add_plan_run(run_id, session, state)?;
+            receipt.save(tx, &started)?;
+            let row = tx.add_plan_run(started.run_id, session, state)?;
             let run = this.run(&row);
             run.record(tx, &row.state, effects)?;
             this.engine.start(tx, run, Receipt::default());
@@ -81,7 +75,7 @@ impl Plans {
         let session_id = SessionId::mint();
         let sessions = &services.sessions;
         let created = sessions.create_as(session_id, &owner, session, purpose, add_run);
-        created.await.map(|_| id)
+        created.await.map(|_| Started { run_id: id })
     }
 
     /// Releases the open gate. An `edited` plan replaces the steps that have not run.
@@ -90,26 +84,21 @@ impl Plans {
         id: PlanRunId,
         named: Option<GateId>,
         edited: Option<Plan>,
-    ) -> Result<PlanRunStatus, PlanError> {
+    ) -> Result<PlanRunStatus> {
         let this = self.clone();
         let approve = move |tx: &Tx| {
-            let Some(mut row) = tx.plan_run::<State>(&id)? else {
-                return Ok(Err(PlanError::Unknown(id)));
-            };
-            let effects = match release_gate(&mut row.state, named, edited) {
-                Ok(effects) => effects,
-                Err(refusal) => return Ok(Err(refusal)),
-            };
+            let mut row = tx.plan_run::<State>(&id)?.ok_or_else(|| unknown(&id))?;
+            let effects = release_gate(&mut row.state, named, edited)?;
             let run = Arc::new(this.run(&row));
             run.record(tx, &row.state, effects)?;
             this.engine.step(tx, &run, Input::Tick)?;
-            Ok(Ok(row.state.status()))
+            Ok(row.state.status())
         };
-        self.store().write(approve).await?
+        self.store().write(approve).await
     }
 
     /// Returns once the run's session has ended.
-    pub async fn cancel(&self, id: PlanRunId) -> Result<PlanRunStatus, PlanError> {
+    pub async fn cancel(&self, id: PlanRunId) -> Result<PlanRunStatus> {
         let run = Arc::new(self.run(&self.find(id).await?));
         let (engine, log) = (Arc::clone(&self.engine), run.log());
         let cancel = move |tx: &Tx| {
@@ -122,14 +111,14 @@ impl Plans {
     }
 
     /// The run's events: an entry's kind is the event's name, and its body the data.
-    pub async fn events(&self, id: PlanRunId, after: i64) -> Result<Follower, PlanError> {
+    pub async fn events(&self, id: PlanRunId, after: i64) -> Result<Follower> {
         Ok(self.store().follow(self.find(id).await?.log, after))
     }
 
-    async fn find(&self, id: PlanRunId) -> Result<PlanRunRow<IgnoredAny>, PlanError> {
+    async fn find(&self, id: PlanRunId) -> Result<PlanRunRow<IgnoredAny>> {
         let wanted = id.clone();
         let row = self.store().read(move |db| db.plan_run(&wanted)).await?;
-        row.ok_or(PlanError::Unknown(id))
+        row.ok_or_else(|| unknown(&id))
     }
 
     fn run<S>(&self, row: &PlanRunRow<S>) -> PlanRun {
@@ -145,10 +134,15 @@ fn release_gate(
     state: &mut State,
     named: Option<GateId>,
     edited: Option<Plan>,
-) -> Result<Vec<Effect>, PlanError> {
-    let open = &state.gate().ok_or(PlanError::NoGate)?.gate_id;
+) -> Result<Vec<Effect>> {
+    let open = &state
+        .gate()
+        .ok_or_else(|| Code::Conflict.because("the run has no open gate"))?
+        .gate_id;
     if named.is_some_and(|named| named != *open) {
-        return Err(PlanError::OtherGate(open.clone()));
+        return Err(
+            Code::Conflict.because(format!("that gate is not the open one, which is {open}"))
+        );
     }
-    Ok(state.approve(edited)?)
+    state.approve(edited)
 }

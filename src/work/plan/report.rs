@@ -1,13 +1,13 @@
 //! Plan runs as the owner is shown them.
 
 use super::state::{Phase, State};
-use super::{PlanError, Plans};
+use super::{Plans, unknown};
 use crate::protocol::Result;
 use crate::protocol::plan::{PlanRunId, PlanRunReport, PlanRunsPage, StepReport, StepStatus};
 use crate::store::PlanRunRow;
 
 impl Plans {
-    pub async fn get(&self, id: PlanRunId) -> Result<PlanRunReport, PlanError> {
+    pub async fn get(&self, id: PlanRunId) -> Result<PlanRunReport> {
         let wanted = id.clone();
         let found = self.store().read(move |db| {
             let Some(mut run) = db.plan_run::<State>(&wanted)? else {
@@ -27,7 +27,7 @@ impl Plans {
                 ..outline(run)
             }))
         });
-        found.await?.ok_or(PlanError::Unknown(id))
+        found.await?.ok_or_else(|| unknown(&id))
     }
 
     /// Newest first.

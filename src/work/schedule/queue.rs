@@ -39,13 +39,14 @@ impl Schedules {
         &self,
         id: &ScheduleId,
         input: Map<String, Value>,
+        receipt: Receipt,
     ) -> Result<Option<TriggerResponse>> {
         let params = TriggerParams {
             schedule_id: id.clone(),
             source: TriggerKind::Manual,
             input,
         };
-        self.trigger_as(None, params, Receipt::default()).await
+        self.trigger_as(None, params, receipt).await
     }
 
     async fn trigger_as(

@@ -72,7 +72,7 @@ pub(super) struct State {
     pub accepted: u64,
 }
 
-pub(super) struct Attachment {
+pub(super) struct KeeperClient {
     pub mark: String,
     pub state: watch::Sender<State>,
     /// The keeper always reads, and limits what it holds, so this stays short.
@@ -81,7 +81,7 @@ pub(super) struct Attachment {
     _directory: Arc<Directory>,
 }
 
-impl Attachment {
+impl KeeperClient {
     pub fn open(
         mark: String,
         directory: Arc<Directory>,
@@ -89,21 +89,21 @@ impl Attachment {
         writer: impl AsyncWrite + Send + Unpin + 'static,
     ) -> (Arc<Self>, mpsc::Receiver<Output>) {
         let (to_child, outputs) = mpsc::channel(OUTPUTS_IN_FLIGHT);
-        let attachment = Arc::new(Self {
+        let client = Arc::new(Self {
             mark,
             state: watch::Sender::default(),
             unsent: Mutex::default(),
             has_unsent: Notify::new(),
             _directory: directory,
         });
-        let own = Arc::clone(&attachment);
+        let own = Arc::clone(&client);
         tokio::spawn(async move {
             tokio::select! {
                 () = own.read(reader, to_child) => {}
                 () = own.write(writer) => {}
             }
         });
-        (attachment, outputs)
+        (client, outputs)
     }
 
     pub fn request(&self, request: &Request) {

@@ -34,7 +34,7 @@ impl Outgoing {
     pub async fn open(session: &Session, directive: Directive) -> Result<Self> {
         let (record, tenant) = (&session.record, &session.tenant);
         let place = session
-            .host()
+            .services()
             .workspace
             .workdir(&tenant.caller(), &record.project, record.worktree.as_ref())
             .await?;

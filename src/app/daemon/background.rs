@@ -5,8 +5,7 @@ use std::time::Duration;
 
 use tokio::sync::broadcast::error::RecvError;
 
-use crate::app::dispatch::App;
-use crate::host::Host;
+use crate::app::App;
 use crate::protocol::{Result, Time};
 
 const RETENTION_INTERVAL: Duration = Duration::from_hours(1);
@@ -30,27 +29,27 @@ pub async fn apply_retention(app: Arc<App>) {
 
 /// A tenant that has left the config keeps everything.
 async fn expire(app: &App) -> Result<()> {
-    let host = &app.host;
-    for tenant in host
+    let app = &app;
+    for tenant in app
         .tenants
         .servers()
         .into_iter()
-        .chain([host.tenants.local()])
+        .chain([app.tenants.local()])
     {
         let cutoff = Time::now().minus(tenant.limits().retention);
-        host.store.expire_logs(&tenant.name, cutoff).await?;
+        app.store.expire_logs(&tenant.name, cutoff).await?;
     }
     app.work.schedules.transcripts.prune().await?;
-    host.store.expire_requests().await?;
-    host.store.release_space().await
+    app.store.expire_requests().await?;
+    app.store.release_space().await
 }
 
-pub async fn announce_agents(host: Arc<Host>) {
-    let mut changes = host.agents.changes();
+pub async fn announce_agents(app: Arc<App>) {
+    let mut changes = app.agents.changes();
     loop {
         match changes.recv().await {
             Ok(change) => {
-                let tenants = host.tenants.servers().into_iter();
+                let tenants = app.tenants.servers().into_iter();
                 let allowed =
                     tenants.filter(|tenant| tenant.policy().check_agent(&change.agent_id).is_ok());
                 allowed.for_each(|tenant| tenant.notify("discovery.changed", &change));

@@ -1,4 +1,5 @@
 //! Documents to deliver and forms to put, which outlive a connection and the daemon.
+//! Their table is `errands`.
 
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
@@ -7,7 +8,7 @@ use super::{Db, Json, LogId, Tx};
 use crate::protocol::{Result, SessionId, TurnId, document, interaction};
 
 #[derive(Clone)]
-pub struct Errand {
+pub struct PendingTask {
     pub id: String,
     pub task: Task,
 }
@@ -21,24 +22,24 @@ pub enum Task {
 
 impl Db<'_> {
     /// Oldest first.
-    pub fn errands(&self) -> Result<Vec<(SessionId, Errand)>> {
+    pub fn pending_tasks(&self) -> Result<Vec<(SessionId, PendingTask)>> {
         let sql = "SELECT sessions.id, errands.id, task FROM errands
                    CROSS JOIN sessions ON key = session ORDER BY errands.rowid";
         self.all(sql, [], |row| {
             let (id, Json(task)) = (row.get(1)?, row.get(2)?);
-            Ok((row.get(0)?, Errand { id, task }))
+            Ok((row.get(0)?, PendingTask { id, task }))
         })
     }
 }
 
 impl Tx<'_> {
-    pub fn add_errand(&self, session: LogId, errand: &Errand) -> Result<()> {
+    pub fn add_pending_task(&self, session: LogId, pending: &PendingTask) -> Result<()> {
         let sql = "INSERT INTO errands (id, session, task) VALUES (?1, ?2, ?3)";
-        self.run(sql, params![errand.id, session, Json(&errand.task)])
+        self.run(sql, params![pending.id, session, Json(&pending.task)])
             .map(drop)
     }
 
-    pub fn remove_errand(&self, id: &str) -> Result<()> {
+    pub fn remove_pending_task(&self, id: &str) -> Result<()> {
         self.run("DELETE FROM errands WHERE id = ?1", [id])
             .map(drop)
     }

@@ -10,28 +10,28 @@ use tokio_util::sync::CancellationToken;
 /// Cancelled when its request is done.
 type Done = Arc<CancellationToken>;
 
-/// Holds the last request of each line.
-pub struct Lines<Key>(Arc<Mutex<HashMap<Key, Done>>>);
+/// Holds the last request of each queue.
+pub struct Queues<Key>(Arc<Mutex<HashMap<Key, Done>>>);
 
-impl<Key> Default for Lines<Key> {
+impl<Key> Default for Queues<Key> {
     fn default() -> Self {
         Self(Arc::default())
     }
 }
 
-impl<Key: Clone + Eq + Hash> Lines<Key> {
-    pub fn join(&self, key: Key) -> Place<Key> {
+impl<Key: Clone + Eq + Hash> Queues<Key> {
+    pub fn join(&self, key: Key) -> Slot<Key> {
         let done = Done::default();
         let ahead = self.0.lock().insert(key.clone(), Arc::clone(&done));
-        Place {
+        Slot {
             ahead,
             own: Some((Self(Arc::clone(&self.0)), key, done)),
         }
     }
 
-    /// A place behind the line that nobody waits for.
-    pub fn watch(&self, key: &Key) -> Place<Key> {
-        Place {
+    /// A slot behind the queue that nobody waits for.
+    pub fn watch(&self, key: &Key) -> Slot<Key> {
+        Slot {
             ahead: self.0.lock().get(key).cloned(),
             own: None,
         }
@@ -39,23 +39,23 @@ impl<Key: Clone + Eq + Hash> Lines<Key> {
 }
 
 /// Dropping it lets the next request go.
-pub struct Place<Key: Eq + Hash> {
+pub struct Slot<Key: Eq + Hash> {
     ahead: Option<Done>,
-    own: Option<(Lines<Key>, Key, Done)>,
+    own: Option<(Queues<Key>, Key, Done)>,
 }
 
-impl<Key: Eq + Hash> Place<Key> {
-    pub async fn turn(&self) {
+impl<Key: Eq + Hash> Slot<Key> {
+    pub async fn reached(&self) {
         if let Some(ahead) = &self.ahead {
             ahead.cancelled().await;
         }
     }
 }
 
-impl<Key: Eq + Hash> Drop for Place<Key> {
+impl<Key: Eq + Hash> Drop for Slot<Key> {
     fn drop(&mut self) {
-        if let Some((lines, key, done)) = &self.own {
-            let mut lasts = lines.0.lock();
+        if let Some((queues, key, done)) = &self.own {
+            let mut lasts = queues.0.lock();
             if lasts.get(key).is_some_and(|last| Arc::ptr_eq(last, done)) {
                 lasts.remove(key);
             }

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use super::{Session, Sessions};
 use crate::agent::Agent;
 use crate::protocol::{Error, Result, TurnId, fence};
-use crate::store::{Audience, Errand, Task};
+use crate::store::{Audience, PendingTask, Task};
 
 const SKILL: &str = include_str!("SKILL.md");
 const MAX_BLOCKS_A_TURN: usize = 100;
@@ -47,24 +47,29 @@ fn read<T: DeserializeOwned>(tag: &str, body: &str) -> Result<T> {
         .map_err(|error| Error::invalid(format!("a {tag} block is not valid: {error}")))
 }
 
-/// Checks a task, and gives the errand to store and the work to start once it is stored.
-pub async fn admit(session: &Session, task: Task) -> Result<(Errand, BoxFuture<'static, ()>)> {
-    let errand = Errand {
+/// Checks a task, and gives what to store and the work to start once it is stored.
+pub async fn admit(session: &Session, task: Task) -> Result<(PendingTask, BoxFuture<'static, ()>)> {
+    let pending = PendingTask {
         id: uuid::Uuid::new_v4().to_string(),
         task,
     };
-    let work = begin(session, errand.clone()).await?;
-    Ok((errand, work))
+    let work = begin(session, pending.clone()).await?;
+    Ok((pending, work))
 }
 
-/// Takes up the errands that an earlier run of the daemon left.
+/// Takes up the tasks that an earlier daemon left.
 pub async fn resume(sessions: &Sessions) -> Result<()> {
-    for (id, errand) in sessions.host.store.read(|db| db.errands()).await? {
+    for (id, pending) in sessions
+        .services
+        .store
+        .read(|db| db.pending_tasks())
+        .await?
+    {
         let session = sessions.get(&id).await?;
         tokio::spawn(async move {
             session.tenant.active().await;
-            let id = errand.id.clone();
-            match begin(&session, errand).await {
+            let id = pending.id.clone();
+            match begin(&session, pending).await {
                 Ok(work) => work.await,
                 Err(error) => finish(&session, id, Err(error)).await,
             }
@@ -73,7 +78,10 @@ pub async fn resume(sessions: &Sessions) -> Result<()> {
     Ok(())
 }
 
-async fn begin(session: &Session, Errand { id, task }: Errand) -> Result<BoxFuture<'static, ()>> {
+async fn begin(
+    session: &Session,
+    PendingTask { id, task }: PendingTask,
+) -> Result<BoxFuture<'static, ()>> {
     let session = session.clone();
     let work: BoxFuture<_> = match task {
         Task::Document(..)
@@ -93,16 +101,16 @@ async fn begin(session: &Session, Errand { id, task }: Errand) -> Result<BoxFutu
     ))
 }
 
-async fn finish(session: &Session, errand: String, outcome: Result<()>) {
+async fn finish(session: &Session, pending: String, outcome: Result<()>) {
     if let Err(error) = outcome {
-        if session.host().shutdown.is_cancelled() {
+        if session.services().shutdown.is_cancelled() {
             return;
         }
         tracing::warn!(session = %session.id, %error, "a document or form was not delivered");
     }
     let _ = session
-        .host()
+        .services()
         .store
-        .write_until_done(move |tx| tx.remove_errand(&errand))
+        .write_until_done(move |tx| tx.remove_pending_task(&pending))
         .await;
 }

@@ -1,6 +1,9 @@
 //! What the daemon reports about itself, for metrics, the audit trail and notifications.
 
+use std::sync::Arc;
 use std::time::Duration;
+
+use parking_lot::RwLock;
 
 use crate::protocol::stream::{TurnStatus, Usage};
 use crate::protocol::{AgentId, Error, SessionId, TenantName};
@@ -36,4 +39,21 @@ pub enum Activity {
         for_owner: bool,
     },
     Reloaded,
+}
+
+type Observer = Box<dyn Fn(&Activity) + Send + Sync>;
+
+/// Passes each activity to all who observe.
+#[derive(Clone, Default)]
+pub struct Activities(Arc<RwLock<Vec<Observer>>>);
+
+impl Activities {
+    /// `observer` is called by whoever reports, so it must be quick.
+    pub fn observe(&self, observer: impl Fn(&Activity) + Send + Sync + 'static) {
+        self.0.write().push(Box::new(observer));
+    }
+
+    pub fn report(&self, activity: &Activity) {
+        self.0.read().iter().for_each(|observer| observer(activity));
+    }
 }

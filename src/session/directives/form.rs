@@ -5,11 +5,11 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::host::Receipt;
 use crate::protocol::interaction::{Action, Request};
 use crate::protocol::session::{ContextItem, Role, SendParams};
 use crate::protocol::{Code, Error, Result, TurnId, params};
 use crate::session::Session;
+use crate::store::Receipt;
 use crate::store::Task;
 
 const RETRY_OVER_QUOTA: Duration = Duration::from_secs(5);
@@ -55,7 +55,7 @@ pub async fn put(session: Session, request: Request) -> Result<()> {
     let is_moot = move |db: &crate::store::Db| {
         Ok(db.session_state(log)?.ended || db.turn_ending(log, &turn).is_ok())
     };
-    if session.host().store.read(is_moot).await? {
+    if session.services().store.read(is_moot).await? {
         return Ok(());
     }
     let (title, blocking) = (request.form["title"].clone(), request.blocking);

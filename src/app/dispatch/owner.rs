@@ -1,0 +1,250 @@
+//! The owner's actions. Unlike a tenant, the owner may act on anyone's sessions and work.
+
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::Call;
+use super::table::{Effect, Table};
+use crate::protocol::hook::{Action, Verdict};
+use crate::protocol::owner::{ChatRequest, Reloaded, Restarting};
+use crate::protocol::plan::{GateId, Plan, PlanRunConfig, PlanRunId, PlanRunStatus};
+use crate::protocol::schedule::{RunId, ScheduleId};
+use crate::protocol::workflow::WorkflowId;
+use crate::protocol::{AgentId, Error, HookId, Result, SessionId, TurnId, interaction, params};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct OnSession {
+    session_id: SessionId,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, rename_all_fields = "camelCase")]
+enum Interrupt {
+    Session { session_id: SessionId },
+    Chat { stream_id: TurnId },
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Decision {
+    hook_id: HookId,
+    approved: bool,
+    reason: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct FormReply {
+    request_id: String,
+    action: interaction::Action,
+    #[serde(default)]
+    values: Map<String, Value>,
+}
+
+#[derive(Deserialize)]
+struct StartPlan {
+    goal: String,
+    #[serde(default)]
+    config: PlanRunConfig,
+    workflow: Option<Plan>,
+    agent: Option<AgentId>,
+    model: Option<String>,
+    project: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct OnPlan {
+    run_id: PlanRunId,
+    gate_id: Option<GateId>,
+    /// Empty if the plan stands as it is.
+    #[serde(default)]
+    edited: Map<String, Value>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct OnWorkflow {
+    workflow_id: WorkflowId,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Trigger {
+    schedule_id: ScheduleId,
+    #[serde(default)]
+    input: Map<String, Value>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct OnRun {
+    run_id: RunId,
+}
+
+pub(super) fn table() -> Table {
+    use Effect::{External, Repeatable, Stored};
+    let mut table = Table::default();
+    table.add(
+        "session.send",
+        Stored,
+        async |call: Call, chat: ChatRequest| call.app.chat(chat, call.receipt).await,
+    );
+    table.add("session.interrupt", External, interrupt);
+    table.add(
+        "session.terminate",
+        Repeatable,
+        async |call: Call, on: OnSession| {
+            call.app
+                .sessions
+                .get(&on.session_id)
+                .await?
+                .terminate(false)
+                .await
+        },
+    );
+    table.add("hook.resolve", Repeatable, decide);
+    table.add("interaction.response", Repeatable, answer_form);
+    table.add("plan.run", Stored, async |call: Call, run: StartPlan| {
+        let session = call
+            .app
+            .owners_session("run", run.agent, run.model, run.project)
+            .await?;
+        call.app
+            .work
+            .plans
+            .start(run.goal, run.config, run.workflow, session, call.receipt)
+            .await
+    });
+    table.add("plan.approve", External, async |call: Call, on: OnPlan| {
+        let edited = (!on.edited.is_empty()).then(|| params::decode(on.edited.into()));
+        let approved =
+            call.app
+                .work
+                .plans
+                .approve(on.run_id.clone(), on.gate_id, edited.transpose()?);
+        Ok(plan_status(on.run_id, approved.await?))
+    });
+    table.add("plan.cancel", Repeatable, async |call: Call, on: OnPlan| {
+        let status = call.app.work.plans.cancel(on.run_id.clone()).await?;
+        Ok(plan_status(on.run_id, status))
+    });
+    table.add(
+        "workflow.cancel",
+        Repeatable,
+        async |call: Call, on: OnWorkflow| {
+            let cancelled = call
+                .app
+                .work
+                .workflows
+                .owner_cancel(&on.workflow_id)
+                .await?;
+            cancelled.ok_or_else(|| Error::not_found(format!("workflow {}", on.workflow_id)))
+        },
+    );
+    table.add(
+        "schedule.trigger",
+        Stored,
+        async |call: Call, on: Trigger| {
+            let triggered = call
+                .app
+                .work
+                .schedules
+                .owner_trigger(&on.schedule_id, on.input, call.receipt)
+                .await?;
+            triggered.ok_or_else(|| Error::not_found(format!("schedule {}", on.schedule_id)))
+        },
+    );
+    table.add("run.cancel", Repeatable, async |call: Call, on: OnRun| {
+        let cancelled = call.app.work.schedules.owner_cancel(&on.run_id).await?;
+        cancelled.ok_or_else(|| Error::not_found(format!("run {}", on.run_id)))
+    });
+    table.add("notification.post", Stored, async |call: Call, draft| {
+        call.app.notifications.post(draft, call.receipt).await
+    });
+    table.add("daemon.reload", Repeatable, async |call: Call, _: Value| {
+        let warnings = call.app.request_reload().await?;
+        Ok(Reloaded { ok: true, warnings })
+    });
+    table.add(
+        "daemon.restart",
+        Repeatable,
+        async |Call { app, .. }, _: Value| {
+            let config = app.config();
+            let requested = app
+                .shutdown
+                .run_until_cancelled(app.restart.request(&config.data_dir))
+                .await;
+            let version = requested.ok_or_else(Error::shutting_down)??;
+            Ok(Restarting { ok: true, version })
+        },
+    );
+    table
+}
+
+fn plan_status(run_id: PlanRunId, status: PlanRunStatus) -> Value {
+    json!({"ok": true, "runId": run_id, "status": status})
+}
+
+async fn interrupt(Call { app, .. }: Call, which: Interrupt) -> Result<impl serde::Serialize> {
+    match which {
+        Interrupt::Session { session_id } => {
+            let reason = "interrupted by the device's owner".into();
+            app.sessions
+                .get(&session_id)
+                .await?
+                .interrupt(Some(reason))
+                .await
+        }
+        Interrupt::Chat { stream_id } => app.cancel_chat(stream_id).await,
+    }
+}
+
+async fn decide(
+    call: Call,
+    Decision {
+        hook_id,
+        approved,
+        reason,
+    }: Decision,
+) -> Result<Value> {
+    let refusal = Verdict {
+        action: Action::Abort,
+        reason: reason.or_else(|| Some("refused by the device's owner".into())),
+        ..Verdict::default()
+    };
+    let verdict = if approved {
+        Verdict::default()
+    } else {
+        refusal
+    };
+    let counted = call.app.sessions.decide(hook_id.clone(), verdict).await;
+    done(counted, format!("waiting approval {hook_id}"))
+}
+
+async fn answer_form(
+    call: Call,
+    FormReply {
+        request_id,
+        action,
+        values,
+    }: FormReply,
+) -> Result<Value> {
+    if action == interaction::Action::Timeout {
+        return Err(Error::invalid("action: must be `submit` or `cancel`"));
+    }
+    let reply = interaction::Reply { action, values };
+    let counted = call
+        .app
+        .sessions
+        .answer_form(None, request_id.clone(), reply)
+        .await;
+    done(counted, format!("waiting form {request_id}"))
+}
+
+fn done(was_found: bool, what: String) -> Result<Value> {
+    was_found
+        .then(|| json!({"ok": true}))
+        .ok_or_else(|| Error::not_found(what))
+}

@@ -41,6 +41,7 @@ mod agent;
 mod app;
 mod cli;
 mod config;
+mod daemon;
 mod http;
 mod link;
 mod protocol;

@@ -6,8 +6,8 @@ use futures_util::future::join_all;
 use serde_json::json;
 
 use crate::real::{Cli, RealAgent, Reply};
-use crate::report::{Report, percentile};
-use crate::stage::Stage;
+use crate::report::{Report, millis, percentile};
+use crate::stage::{Stage, Turn};
 use crate::support::claude::{prompt, say};
 use crate::support::rig::Rig;
 use crate::support::script::Step;
@@ -54,6 +54,41 @@ pub async fn paced(report: &mut Report) {
         "agent's write to server, 99th percentile",
         percentile(&mut delays, 99),
     );
+}
+
+/// Four sessions stream at 200 events a second each. The longest delay of one is the pause.
+pub async fn restart(report: &mut Report) {
+    let stage = Stage::new().await;
+    let sessions = stage.warm_sessions(4).await;
+    let calls = Step::Reads {
+        count: 100,
+        output_bytes: 200,
+        gap_ms: 10,
+    };
+    let mut pauses = Vec::new();
+    for _ in 0..report.scaled(15) {
+        stage
+            .tenant
+            .counts(|counts| counts.delays = Some(Vec::new()));
+        let turns = join_all(
+            sessions
+                .iter()
+                .map(|session| stage.send(session, [calls.clone()])),
+        )
+        .await;
+        assert!(stage.rig.cli(&["restart"]).await.status.success());
+        join_all(turns.into_iter().map(Turn::completed)).await;
+        let mut delays = stage.tenant.counts(|counts| counts.delays.take().unwrap());
+        pauses.push(percentile(&mut delays, 100));
+    }
+    report.bound(
+        "pause across a restart, median",
+        millis(percentile(&mut pauses, 50)),
+        "ms",
+        150.0,
+    );
+    let largest = stage.keepers_memory_mib().into_iter().fold(0.0, f64::max);
+    report.bound("private memory of a keeper", largest, "MiB", 1.0);
 }
 
 pub async fn follow_up(report: &mut Report) {

@@ -7,7 +7,7 @@
 //! cargo test --bench daemon          # a fiftieth of the work on the debug build, to try the parts
 //! ```
 //!
-//! It exits with 1 if a bound does not hold. CPU and memory are the daemon's alone, without agents.
+//! It exits with 1 if a bound does not hold. CPU and memory are the daemon's and its keepers', without agents.
 //! `PHONOND` names another binary to measure.
 
 #[path = "../../tests/support/real/mod.rs"]
@@ -30,11 +30,12 @@ use report::Report;
 
 type Part = for<'a> fn(&'a mut Report) -> LocalBoxFuture<'a, ()>;
 
-const PARTS: [(&str, Part); 10] = [
+const PARTS: [(&str, Part); 11] = [
     ("start", |report| Box::pin(latency::start(report))),
     ("burst", |report| Box::pin(throughput::burst(report))),
     ("backlog", |report| Box::pin(throughput::backlog(report))),
     ("paced", |report| Box::pin(latency::paced(report))),
+    ("restart", |report| Box::pin(latency::restart(report))),
     ("follow-up", |report| Box::pin(latency::follow_up(report))),
     ("crowd", |report| Box::pin(throughput::crowd(report))),
     ("history", |report| Box::pin(growth::history(report))),

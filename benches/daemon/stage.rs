@@ -93,12 +93,24 @@ impl Stage {
         process::inspect(self.rig.pid(), read).expect("the daemon is running")
     }
 
+    /// That of the daemon and its keepers.
     pub fn cpu(&self) -> Duration {
-        Duration::from_millis(self.gauge(Process::accumulated_cpu_time))
+        let pids = self.rig.keepers().into_iter().chain([self.rig.pid()]);
+        Duration::from_millis(
+            pids.filter_map(|pid| process::inspect(pid, Process::accumulated_cpu_time))
+                .sum(),
+        )
     }
 
     pub fn memory_mib(&self) -> f64 {
-        self.gauge(Process::memory) as f64 / f64::from(1 << 20)
+        let keepers: f64 = self.keepers_memory_mib().iter().sum();
+        keepers + self.gauge(Process::memory) as f64 / f64::from(1 << 20)
+    }
+
+    /// A keeper shares the daemon's code, so only its private memory counts. Only Linux tells it.
+    pub fn keepers_memory_mib(&self) -> Vec<f64> {
+        let private = |pid| process::status_field(pid, "RssAnon").unwrap_or(0) as f64 / 1024.0;
+        self.rig.keepers().into_iter().map(private).collect()
     }
 }
 

@@ -19,7 +19,8 @@ impl Supported {
     fn of(kind: AgentKind) -> Option<Self> {
         let (oldest, too_new, install) = match kind {
             AgentKind::ClaudeCode => ("2.1.301", None, "claude update"),
-            AgentKind::Codex => ("0.149.0", None, "npm install -g @openai/codex"),
+            // An older Codex lets the model type into an approved shell, unasked.
+            AgentKind::Codex => ("0.154.0", None, "npm install -g @openai/codex"),
             // In OpenCode 2, `opencode acp` takes no port for the HTTP API that approvals need.
             AgentKind::Opencode => ("1.18.19", Some("2"), "npm install -g opencode-ai@1"),
             AgentKind::Gemini => ("0.72.0", None, "npm install -g @google/gemini-cli"),

@@ -1,7 +1,6 @@
-//! The one door to the daemon's logic, and the daemon's life from start to stop.
+//! The one door to the daemon's logic.
 
 mod chat;
-pub mod daemon;
 pub mod dispatch;
 pub mod notification;
 pub mod observe;
@@ -28,7 +27,7 @@ use notification::Notifications;
 use restart::Restart;
 
 /// Where the outcome of a reload goes: its warnings, or why the file was refused.
-type ReloadRequest = oneshot::Sender<Result<Vec<String>>>;
+pub type ReloadRequest = oneshot::Sender<Result<Vec<String>>>;
 
 /// The daemon's parts, wired together. A door reads through it, and acts through [`dispatch`].
 pub struct App {
@@ -40,22 +39,22 @@ pub struct App {
     pub notifications: Notifications,
     pub activities: Activities,
     pub started_at: Time,
-    store: Store,
-    launcher: Launcher,
-    restart: Restart,
+    pub store: Store,
+    pub launcher: Launcher,
+    pub restart: Restart,
     config: watch::Sender<Arc<Config>>,
     reloads: mpsc::Sender<ReloadRequest>,
     requests: dispatch::Requests,
     recovered: CancellationToken,
     /// Cancelled when the daemon begins to stop.
-    shutdown: CancellationToken,
+    pub shutdown: CancellationToken,
     /// Awaited at shutdown, after the sessions have ended and before the store closes.
-    tasks: TaskTracker,
+    pub tasks: TaskTracker,
 }
 
 impl App {
     /// Takes the data directory. `configure` and `recover` must follow. Blocks.
-    fn open(config: Config, reloads: mpsc::Sender<ReloadRequest>) -> Result<Self, OpenError> {
+    pub fn open(config: Config, reloads: mpsc::Sender<ReloadRequest>) -> Result<Self, OpenError> {
         let (store, root_key) = Store::open(&config.data_dir)?;
         let derive = |purpose: &[u8]| {
             let mut key = [0; 32];
@@ -145,7 +144,7 @@ impl App {
         Arc::clone(&self.config.borrow())
     }
 
-    async fn configure(&self, config: Arc<Config>) -> Result<()> {
+    pub async fn configure(&self, config: Arc<Config>) -> Result<()> {
         let unattended = config.unattended_secs.duration();
         self.launcher
             .configure(config.secret_variables(), unattended);
@@ -162,7 +161,7 @@ impl App {
     }
 
     /// Takes up what an earlier daemon left: its keepers, then its sessions, then its work.
-    async fn recover(&self) -> Result<()> {
+    pub async fn recover(&self) -> Result<()> {
         let _recovered = self.recovered.clone().drop_guard();
         let sessions = self.sessions.recover().await;
         sessions.and(self.work.recover().await)

@@ -27,8 +27,9 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::agent;
-use crate::app::{daemon, observe, restart};
+use crate::app::{observe, restart};
 use crate::config::Config;
+use crate::daemon;
 use api::Api;
 use failure::{Failure, Result};
 

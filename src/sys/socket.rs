@@ -29,10 +29,8 @@ impl Address {
             _link: Some(short),
         })
     }
-}
 
-impl AsRef<Path> for Address {
-    fn as_ref(&self) -> &Path {
+    pub fn path(&self) -> &Path {
         &self.path
     }
 }

@@ -202,6 +202,7 @@ async fn a_chat_in_the_scratch_project_goes_on_in_a_restored_backup() {
     rig.stop().await;
     std::fs::remove_dir_all(&rig.data_dir).unwrap();
     rig.configure(toml! { data_dir = "copy" });
+    rig.data_dir = rig.root.join("copy");
     rig.start().await;
     rig.answering().await;
     let (session, input) = (text(&event["sessionId"]), prompt([say("two")]));

@@ -72,7 +72,7 @@ async fn every_file_is_served_without_a_token_under_the_policy() {
         let url = format!("http://{}/console/{name}", rig.http_address);
         client.get(url).send().await.unwrap()
     };
-    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/http/console");
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/console");
     for file in files_under(&source) {
         let name = file.strip_prefix(&source).unwrap().to_str().unwrap();
         if name.ends_with(".d.ts") {

@@ -10,11 +10,12 @@ use crate::bench::Bench;
 use crate::real::{Cli, Version};
 
 /// What runs on an oldest version unless `SCENARIO` says otherwise: the main job, and approvals.
-const ON_OLDEST: [&str; 5] = [
+const ON_OLDEST: [&str; 6] = [
     "a_tool_call_is_run_and_reported",
     "a_command_waits_for_its_approval",
     "a_refused_command_is_not_run",
     "one_approval_is_one_run",
+    "no_shell_stays_open",
     "plan_mode_leaves_the_decision_to_the_approver",
 ];
 

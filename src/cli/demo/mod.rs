@@ -12,8 +12,8 @@ use std::path::Path;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::app::daemon::DaemonError;
 use crate::config::{AgentConfig, AgentKind, Config, ConfigError};
+use crate::daemon::DaemonError;
 use crate::protocol::{self, AgentId};
 use daemon::Daemon;
 use story::Story;
@@ -91,7 +91,7 @@ pub async fn serve(file: Option<&Path>, agent: AgentId, settings_file: &Path) ->
         let _ = io::read_to_string(io::stdin());
         rustix::process::kill_process(rustix::process::getpid(), rustix::process::Signal::TERM)
     });
-    Ok(crate::app::daemon::run(config).await?)
+    Ok(crate::daemon::run(config).await?)
 }
 
 /// Of the owner's settings the demo takes only the entry that offers `agent`, such as `hermes` for

@@ -257,7 +257,7 @@ impl Scope {
             ));
         }
         let address = socket::Address::of(directory, protocol::SOCKET)?;
-        Ok(self.attach(UnixStream::connect(&address).await?))
+        Ok(self.attach(UnixStream::connect(address.path()).await?))
     }
 
     fn attach(&self, stream: UnixStream) -> Connected {

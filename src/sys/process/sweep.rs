@@ -7,6 +7,8 @@ use sysinfo::{
     Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, Signal, System, UpdateKind,
 };
 
+use crate::sys::backoff::Backoff;
+
 /// Every child's environment has it, and passes it on.
 pub const MARK_VARIABLE: &str = "PHONOND_OWNER";
 
@@ -90,7 +92,7 @@ impl Family {
     pub fn end(&mut self) {
         let began = Instant::now();
         let mut warned = HashSet::new();
-        let mut pause = Duration::from_millis(2);
+        let mut pauses = Backoff::new(Duration::from_millis(2), Duration::from_millis(200));
         loop {
             self.for_each(|process| {
                 if warned.insert(identity(process)) {
@@ -105,8 +107,7 @@ impl Family {
             if began.elapsed() > GIVE_UP {
                 return tracing::warn!(count = self.known.len(), "some processes survived SIGKILL");
             }
-            std::thread::sleep(pause);
-            pause = (pause * 2).min(Duration::from_millis(200));
+            std::thread::sleep(pauses.next());
         }
     }
 

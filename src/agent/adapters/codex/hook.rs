@@ -122,7 +122,8 @@ impl Listener {
 fn bind(directory: &Path) -> io::Result<UnixListener> {
     fs::set_permissions(directory, Permissions::from_mode(0o700))?;
     let _ = fs::remove_file(directory.join(SOCKET_NAME));
-    UnixListener::bind(crate::sys::socket::Address::of(directory, SOCKET_NAME)?)
+    let address = crate::sys::socket::Address::of(directory, SOCKET_NAME)?;
+    UnixListener::bind(address.path())
 }
 
 impl Side for Listener {

@@ -64,6 +64,8 @@ pub struct Traits {
     /// A known side effect of switching the model.
     pub switch_warning: Option<&'static str>,
     pub skill_dirs: Option<SkillDirs>,
+    /// Where it keeps its login. A process that is older than this file is launched again.
+    pub login_file: Option<PathBuf>,
 }
 
 /// The directories from which the agent really loads `NAME/SKILL.md`.

@@ -1,6 +1,6 @@
 //! An agent that has been launched for a session.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
@@ -27,6 +27,8 @@ pub struct Facts {
     fingerprint: String,
     pub access: Access,
     pub skills_revision: u64,
+    /// As of its first work, since an agent may rewrite its login as it starts.
+    pub login_changed_at: Option<SystemTime>,
     pub is_stateless: bool,
     pub passes_refusal_reason: bool,
     pub native_id: Option<String>,
@@ -58,6 +60,7 @@ impl Live {
             fingerprint: setup.fingerprint,
             access: setup.access,
             skills_revision: setup.skills_revision,
+            login_changed_at: setup.login_changed_at,
             is_stateless: traits.stateless,
             passes_refusal_reason: traits.passes_refusal_reason,
             native_id: None,
@@ -115,6 +118,7 @@ impl Live {
     /// Whether this process will do for work that needs `setup`.
     pub fn serves(&self, setup: &Setup) -> bool {
         self.facts.fingerprint == setup.fingerprint
+            && (self.facts.login_changed_at == setup.login_changed_at || !self.facts.is_used)
             && (self.facts.skills_revision == setup.skills_revision
                 || setup.agent.traits.reloads_skills)
     }

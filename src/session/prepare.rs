@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use super::history::{History, Keep};
 use super::{Session, directives};
@@ -22,6 +23,7 @@ pub struct Setup {
     pub env: BTreeMap<String, String>,
     pub access: Access,
     pub skills_revision: u64,
+    pub login_changed_at: Option<SystemTime>,
     pub fingerprint: String,
 }
 
@@ -134,7 +136,13 @@ pub async fn set_up(
         "{:?}",
         (agent.settings(), fixed_model, &cwd, &env, inherited, access)
     );
+    let login = async {
+        tokio::fs::metadata(agent.traits.login_file.as_ref()?)
+            .await
+            .ok()
+    };
     let setup = Setup {
+        login_changed_at: login.await.and_then(|file| file.modified().ok()),
         fingerprint: hex::encode(ring::hmac::sign(
             &services.fingerprint_key,
             described.as_bytes(),

@@ -170,3 +170,17 @@ async fn a_provider_error_fails_the_turn_once_and_is_not_passed_off_as_a_reply()
     assert_eq!(session.run([say("paid")]).await["text"], "paid");
     assert_eq!(rig.claude.prompts().len(), 2);
 }
+
+#[tokio::test]
+async fn a_new_login_gets_a_new_process_in_the_same_conversation() {
+    let (rig, tenant) = Rig::started().await;
+    let session = tenant.session().await;
+    session.run([say("before")]).await;
+    std::fs::create_dir_all(rig.home.join(".claude")).unwrap();
+    std::fs::write(rig.home.join(".claude/.credentials.json"), "{}").unwrap();
+    session.run([say("after")]).await;
+    session.run([say("again")]).await;
+    let [before, after, again] = rig.claude.prompts().try_into().unwrap();
+    assert!(before.pid != after.pid && after.pid == again.pid);
+    assert_eq!(before.conversation, after.conversation);
+}

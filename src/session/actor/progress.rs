@@ -99,10 +99,11 @@ impl Actor {
         }
         if !live.serves(&prepared.setup) {
             if live.facts.has_background_work {
-                self.notice("The agent's settings have changed, so it was started again. That ended its background tasks.".into());
+                self.notice("The agent's login or settings have changed, so it was started again. That ended its background tasks.".into());
             }
             return self.retire_agent();
         }
+        live.facts.login_changed_at = prepared.setup.login_changed_at;
         match need {
             Need::Turn(turn) => self.dispatch(turn, prepared),
             Need::Compaction => self.compact_natively(),

@@ -45,6 +45,10 @@ impl Profile for Gemini {
         Some("Gemini CLI".into())
     }
 
+    fn login_file(&self, program: &Spec) -> Option<PathBuf> {
+        Some(own_dir(program).join("oauth_creds.json"))
+    }
+
     fn skill_dirs(&self, program: &Spec, _: &AgentId) -> Option<SkillDirs> {
         Some(SkillDirs {
             global: own_dir(program).join("skills"),

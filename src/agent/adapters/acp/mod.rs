@@ -97,6 +97,7 @@ impl Acp {
         };
         let traits = Traits {
             passes_refusal_reason: quirks.has_http_api,
+            login_file: profile.login_file(&program(&self.config)),
             skill_dirs: profile.skill_dirs(&program(&self.config), &id),
             ..Traits::default()
         };

@@ -26,6 +26,10 @@ pub trait Profile: Sync {
         None
     }
 
+    fn login_file(&self, _program: &Spec) -> Option<std::path::PathBuf> {
+        None
+    }
+
     fn skill_dirs(&self, _program: &Spec, _agent: &AgentId) -> Option<SkillDirs> {
         None
     }

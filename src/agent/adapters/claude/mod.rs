@@ -128,6 +128,7 @@ impl Runtime for Claude {
                 switch_warning: Some(
                     "the prompt cache does not carry over, so the next turn reads the whole history again",
                 ),
+                login_file: Some(own_dir.join(".credentials.json")),
                 skill_dirs: Some(SkillDirs {
                     global: own_dir.join("skills"),
                     project: Some(".claude/skills"),

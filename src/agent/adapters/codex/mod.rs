@@ -65,6 +65,7 @@ impl Runtime for Codex {
                 switch_warning: Some(
                     "between some models, Codex compacts the conversation at the start of the next turn",
                 ),
+                login_file: Some(own_dir.join("auth.json")),
                 skill_dirs: Some(SkillDirs {
                     global: own_dir.join("skills"),
                     project: Some(".agents/skills"),

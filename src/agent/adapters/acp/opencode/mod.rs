@@ -35,6 +35,12 @@ impl Profile for OpenCode {
         Some("OpenCode".into())
     }
 
+    fn login_file(&self, program: &Spec) -> Option<PathBuf> {
+        let data = program.variable("XDG_DATA_HOME").map(PathBuf::from);
+        let data = data.unwrap_or_else(|| probe::home(program).join(".local/share"));
+        Some(data.join("opencode/auth.json"))
+    }
+
     fn skill_dirs(&self, program: &Spec, _: &AgentId) -> Option<SkillDirs> {
         let configs = program.variable("XDG_CONFIG_HOME").map(PathBuf::from);
         let configs = configs.unwrap_or_else(|| probe::home(program).join(".config"));

@@ -1,5 +1,6 @@
 //! Reads the server's frames: requests, acks, and the answers to our own requests.
 
+use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
@@ -23,6 +24,7 @@ use crate::protocol::{Code, Error, Result, fit};
 use crate::store::LogKind;
 use crate::store::Receipt;
 use crate::sys::rpc::{self, Message, RpcError};
+use crate::sys::socket::Muted;
 
 /// Requests that may run at once. A large one counts as one for each `REQUEST_UNIT_BYTES`.
 pub const MAX_IN_FLIGHT: usize = 16_384;
@@ -43,6 +45,8 @@ pub struct Reader<'a> {
     app: &'a Arc<App>,
     replies: mpsc::Sender<String>,
     in_flight: Arc<Semaphore>,
+    /// The socket under the stream, to mute it during a flood.
+    tcp: Option<OwnedFd>,
     window_end: Instant,
     acks_in_window: AtomicU32,
 }
@@ -52,11 +56,13 @@ impl<'a> Reader<'a> {
         connection: &'a Connection,
         app: &'a Arc<App>,
         replies: mpsc::Sender<String>,
+        tcp: Option<OwnedFd>,
     ) -> Self {
         Self {
             connection,
             app,
             replies,
+            tcp,
             in_flight: Arc::new(Semaphore::new(MAX_IN_FLIGHT)),
             window_end: Instant::now(),
             acks_in_window: AtomicU32::new(0),
@@ -101,6 +107,7 @@ impl<'a> Reader<'a> {
             if let Some(waiting) = stream.next().now_or_never() {
                 return waiting;
             }
+            let _muted = self.tcp.as_ref().map(|tcp| Muted::new(tcp.as_fd()));
             tokio::time::sleep_until(self.window_end).await;
         }
         let (frame, now) = (stream.next().await, Instant::now());

@@ -1,6 +1,7 @@
 //! Serves one connection, from its welcome to its end. Reading, writing, saving and watching run
 //! side by side, so a blocked write stops none of the others.
 
+use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -45,6 +46,7 @@ pub async fn serve(
     ping_interval: Duration,
     stop: &Stop,
 ) -> LinkError {
+    let tcp = socket.get_ref().tcp().as_fd().try_clone_to_owned().ok();
     let (mut sink, stream) = socket.split();
     let (replies, waiting_replies) = mpsc::channel(2 * inbound::MAX_IN_FLIGHT);
     let write = async {
@@ -54,7 +56,7 @@ pub async fn serve(
         std::future::pending().await
     };
     let why = tokio::select! {
-        why = Reader::new(connection, app, replies).run(early, stream) => why,
+        why = Reader::new(connection, app, replies, tcp).run(early, stream) => why,
         Err::<(), _>(why) = write => why,
         why = watch(connection, ping_interval) => why,
         () = connection.keep_saving() => LinkError::from_close(None),

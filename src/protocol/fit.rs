@@ -51,11 +51,25 @@ pub fn json_len(value: &impl Serialize) -> usize {
     serde_json::to_vec(value).map_or(0, |json| json.len())
 }
 
+/// A bound on `json_len` that costs no serialising.
+fn longest_json_len(value: &Value) -> usize {
+    /// Covers any number, and a value's quotes and separators.
+    const OVERHEAD: usize = 32;
+    let member = |(key, value): (&String, _)| key.len() * WIDEST_ESCAPE + longest_json_len(value);
+    OVERHEAD
+        + match value {
+            Value::String(text) => text.len() * WIDEST_ESCAPE,
+            Value::Array(items) => items.iter().map(longest_json_len).sum(),
+            Value::Object(members) => members.iter().map(member).sum(),
+            _ => 0,
+        }
+}
+
 /// Makes `value` fit, and says whether it had to. Long strings are cut first, so that the shape
 /// survives; a value that is too big for its sheer number of parts becomes its own cut JSON text.
 pub fn shrink(value: &mut Value, budget: usize) -> bool {
     const SHORTEST_STRING: usize = 128;
-    if json_len(value) <= budget {
+    if longest_json_len(value) <= budget || json_len(value) <= budget {
         return false;
     }
     let mut longest = budget - budget / 8;

@@ -114,7 +114,7 @@ async fn a_sub_agent_asks_and_hears_the_reason(bench: &mut Bench) {
         Answer::Result(if is_command {
             refusal.clone()
         } else {
-            json!({})
+            json!({"action": "continue"})
         })
     });
     let command = chat.folder_to_remove("kept");

@@ -53,7 +53,7 @@ impl Lines {
         }
         Some(match std::mem::take(&mut self.skipped) + length {
             total if total > self.limit => Line::Skipped(total),
-            _ => Line::Text(String::from_utf8_lossy(&bytes[..length]).into_owned()),
+            _ => Line::Text(decode(&bytes[..length])),
         })
     }
 
@@ -62,8 +62,13 @@ impl Lines {
         let last = self.buffer.utf8_chunks().last().filter(|_| !is_at_end);
         let length = self.buffer.len() - last.map_or(0, |chunk| chunk.invalid().len());
         let bytes = self.buffer.split_to(length);
-        (length > 0).then(|| Line::Text(String::from_utf8_lossy(&bytes).into_owned()))
+        (length > 0).then(|| Line::Text(decode(&bytes)))
     }
+}
+
+/// Checking for UTF-8 is several times as fast as mending it.
+fn decode(bytes: &[u8]) -> String {
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes).into(), Into::into)
 }
 
 #[cfg(test)]

@@ -44,7 +44,8 @@ pub struct Message<'a> {
     pub api_message_id: Option<String>,
     pub abandoned_blocks: Option<AbandonedBlocks>,
 
-    pub message: Option<Content>,
+    #[serde(borrow)]
+    pub message: Option<Content<'a>>,
     pub is_api_error_message: Option<bool>,
     /// A tool's result as data. It repeats the whole output, so it is not copied.
     #[serde(borrow)]
@@ -137,44 +138,51 @@ pub struct Delta {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Content {
+pub struct Content<'a> {
     pub id: Option<String>,
     /// A list of blocks, or plain text.
+    #[serde(borrow)]
+    content: Option<&'a RawValue>,
+}
+
+impl Content<'_> {
+    pub fn text(&self) -> Option<String> {
+        serde_json::from_str(self.content?.get()).ok()
+    }
+
+    pub fn blocks(&self) -> Vec<Block> {
+        let blocks = self
+            .content
+            .and_then(|json| serde_json::from_str(json.get()).ok());
+        blocks.unwrap_or_default()
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum BlockKind {
+    Text,
+    Thinking,
+    ToolUse,
+    ToolResult,
+    #[default]
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Block {
+    #[serde(rename = "type")]
+    pub kind: BlockKind,
+    #[serde(alias = "thinking")]
+    pub text: Option<String>,
+    #[serde(alias = "tool_use_id")]
+    pub id: Option<String>,
+    pub name: Option<String>,
+    pub input: Value,
     pub content: Value,
-}
-
-#[derive(Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-pub enum Block {
-    Text {
-        text: String,
-    },
-    Thinking {
-        thinking: String,
-    },
-    ToolUse {
-        id: String,
-        name: String,
-        input: Value,
-    },
-    ToolResult {
-        tool_use_id: String,
-        #[serde(default)]
-        content: Value,
-        is_error: Option<bool>,
-    },
-}
-
-/// Blocks of a kind that we do not know are left out.
-pub fn blocks(content: Value) -> impl Iterator<Item = Block> {
-    let blocks = if let Value::Array(blocks) = content {
-        blocks
-    } else {
-        Vec::new()
-    };
-    blocks
-        .into_iter()
-        .filter_map(|block| serde_json::from_value(block).ok())
+    pub is_error: Option<bool>,
 }
 
 #[derive(Clone, Copy, Default, Deserialize)]

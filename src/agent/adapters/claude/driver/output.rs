@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{ClaudeDriver, Out, Turn};
 use crate::agent::Event;
-use crate::agent::adapters::claude::wire::{self, Block, Kind, Message};
+use crate::agent::adapters::claude::wire::{BlockKind, Kind, Message};
 
 /// The ids of the messages that last had deltas. Those come again as a whole.
 #[derive(Default, Serialize, Deserialize)]
@@ -48,8 +48,8 @@ impl ClaudeDriver {
     }
 
     pub(super) fn whole_message(&mut self, message: Message<'_>, out: &mut Out) {
-        let wire::Content { id, content } = message.message.unwrap_or_default();
-        let id = Some(id.unwrap_or_default());
+        let mut content = message.message.unwrap_or_default();
+        let id = Some(content.id.take().unwrap_or_default());
         match &mut self.turn {
             Some(Turn::Reply(_)) => {}
             // The first message after the boundary is the summary.
@@ -57,7 +57,7 @@ impl ClaudeDriver {
                 result: Some(result),
                 ..
             }) if result.summary.is_none() => {
-                return result.summary = content.as_str().map(String::from);
+                return result.summary = content.text();
             }
             _ => return,
         }
@@ -65,29 +65,27 @@ impl ClaudeDriver {
         let is_reply = message.kind == Kind::Assistant
             && message.parent_tool_use_id.is_none()
             && message.is_api_error_message != Some(true);
-        for block in wire::blocks(content) {
-            match block {
-                Block::Text { text } if is_reply && self.streamed.text != id => {
+        for block in content.blocks() {
+            match (block.kind, block.text, block.id) {
+                (BlockKind::Text, Some(text), _) if is_reply && self.streamed.text != id => {
                     out.events.extend([Event::MessageStart, Event::Text(text)]);
                 }
-                Block::Thinking { thinking } if is_reply && self.streamed.thinking != id => {
-                    out.emit(Event::Thinking(thinking));
+                (BlockKind::Thinking, Some(text), _)
+                    if is_reply && self.streamed.thinking != id =>
+                {
+                    out.emit(Event::Thinking(text));
                 }
-                Block::Text { .. } | Block::Thinking { .. } => {}
-                Block::ToolUse { id, name, input } => {
+                (BlockKind::ToolUse, _, Some(id)) => {
+                    let (name, args) = (block.name.unwrap_or_default(), block.input);
                     self.background.tool_called(&id, &name);
-                    let args = input;
                     out.emit(Event::ToolCall { id, name, args });
                 }
-                Block::ToolResult {
-                    tool_use_id: id,
-                    content: output,
-                    is_error,
-                } => {
+                (BlockKind::ToolResult, _, Some(id)) => {
                     self.background.tool_returned(&id, message.tool_use_result);
-                    let ok = is_error != Some(true);
+                    let (ok, output) = (block.is_error != Some(true), block.content);
                     out.emit(Event::ToolResult { id, ok, output });
                 }
+                _ => {}
             }
         }
     }

@@ -108,10 +108,8 @@ impl Sent {
 impl Db<'_> {
     /// The events from `from` on, up to the one with which they pass `budget` bytes.
     pub fn sent(&self, log: LogId, from: Seq, limit: u32, budget: usize) -> Result<Vec<Sent>> {
-        // SQLite compiles a statement again for each new binding of a bare `LIMIT ?`.
         self.page(
-            "SELECT seq, kind, body FROM events WHERE log = ?1 AND seq >= ?2
-             ORDER BY seq LIMIT ?3 + 0",
+            "SELECT seq, kind, body FROM events WHERE log = ?1 AND seq >= ?2 ORDER BY seq LIMIT ?3",
             params![log, from, limit],
             |row| {
                 Ok(Sent {

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 use rusqlite_migration::{M, Migrations};
 
@@ -34,11 +35,18 @@ const WRITER_SETTINGS: &str = "
     PRAGMA temp_store = MEMORY;
     PRAGMA cache_size = -768;";
 
+/// Without stable plans, SQLite compiles a cached statement again for each new bound or limit.
+fn keep_statements(connection: &Connection, count: usize) -> Result<()> {
+    connection.set_prepared_statement_cache_capacity(count);
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+    Ok(())
+}
+
 pub fn reader(file: &Path) -> Result<Connection> {
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let connection = Connection::open_with_flags(file, flags)?;
     connection.execute_batch("PRAGMA query_only = ON; PRAGMA cache_size = -128;")?;
-    connection.set_prepared_statement_cache_capacity(32);
+    keep_statements(&connection, 32)?;
     Ok(connection)
 }
 
@@ -84,7 +92,7 @@ fn prepare(connection: &mut Connection, file: &Path, version: usize) -> Result<(
         connection.pragma_update(None, "auto_vacuum", "INCREMENTAL")?;
     }
     connection.execute_batch(WRITER_SETTINGS)?;
-    connection.set_prepared_statement_cache_capacity(64);
+    keep_statements(connection, 64)?;
     if version == MIGRATIONS.len() {
         return Ok(());
     }

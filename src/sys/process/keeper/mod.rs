@@ -28,7 +28,7 @@ use spool::Spool;
 pub const ARGUMENT: &str = "keeper";
 
 const READ_BYTES: usize = 32 << 10;
-const SPOOL_MEMORY_BYTES: usize = 128 << 10;
+const SPOOL_MEMORY_BYTES: usize = 64 << 10;
 /// More than the longest line, which the daemon can commit only whole.
 const SPOOL_BYTES: u64 = 96 << 20;
 const MAX_UNWRITTEN_BYTES: usize = 256 << 20;

@@ -8,6 +8,8 @@ use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
+const KEPT_FILE_BYTES: u64 = 1 << 20;
+
 pub struct Spool {
     directory: Option<PathBuf>,
     memory_bytes: usize,
@@ -29,7 +31,7 @@ impl Spool {
             start: 0,
             file: None,
             memory_start: 0,
-            memory: Vec::new(),
+            memory: Vec::with_capacity(memory_bytes),
         }
     }
 
@@ -61,9 +63,14 @@ impl Spool {
     pub fn release(&mut self, offset: u64) {
         self.start = offset.clamp(self.start, self.end());
         if let Some(released) = self.start.checked_sub(self.memory_start) {
-            self.file = None;
+            // A burst empties the ring again and again, so a small file is kept for the next spill.
+            self.file
+                .take_if(|(_, origin)| self.memory_start - *origin > KEPT_FILE_BYTES);
             self.memory.drain(..released as usize);
             self.memory_start = self.start;
+            self.file
+                .iter_mut()
+                .for_each(|(_, origin)| *origin = self.start);
         }
     }
 

@@ -193,7 +193,7 @@ async fn a_chat_goes_on_after_the_daemon_is_killed() {
     browse(&mut rig, "restart.js").await;
 
     assert_eq!(rig.claude.prompts().len(), 3);
-    assert!(rig.claude.commands_run().is_empty());
+    assert_eq!(rig.claude.commands_run(), ["make slow"]);
 }
 
 #[tokio::test]

@@ -16,9 +16,13 @@ await scenario(async (page) => {
   await sees(page, "That did not work");
   await rig("start");
 
-  // The cut turn ends, which withdraws its approval, and the refused message is still there to send.
-  await log.getByRole("button", { name: "Approve" }).waitFor({ state: "detached" });
+  // The turn still waits for its approval, and the refused message is still there to send.
   await page.getByText("Reconnecting").waitFor({ state: "hidden" });
+  await press(log, "Approve");
+  await log
+    .getByText(/^Completed/)
+    .nth(1)
+    .waitFor();
   await press(page, "Send");
   await sees(log, "Back again");
   const counted = Array.from({ length: 1500 }, (_, n) => n).join(" ");

@@ -18,8 +18,11 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::protocol::hook::HookType;
+use crate::protocol::input::AgentCommand;
+use crate::protocol::owner::BackgroundTask;
 use crate::protocol::session::{AgentOptions, Compaction};
 use crate::protocol::stream::{Source, Usage};
+use crate::protocol::usage::{QuotaWindow, Refusal};
 use crate::protocol::{AgentId, text_id};
 use crate::sys::process::{Child, Exit, Scope, SpawnError};
 use crate::sys::rpc::RpcError;
@@ -80,6 +83,8 @@ pub struct Launch {
     pub env: BTreeMap<String, String>,
     pub options: AgentOptions,
     pub access: Access,
+    /// Where the session's attached files will be. The agent may read them without asking.
+    pub attachments: PathBuf,
     pub scope: Scope,
 }
 
@@ -92,6 +97,25 @@ pub struct Prompt {
     pub model: String,
     /// Skills were installed or removed since the last prompt. See `Traits::reloads_skills`.
     pub reload_skills: bool,
+    /// Empty unless the agent has `Capabilities::images`.
+    pub images: Vec<Image>,
+    /// To run after `text`, which is then usually empty.
+    pub command: Option<Invocation>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Image {
+    /// Under `Launch::attachments`.
+    pub path: PathBuf,
+    pub media_type: String,
+    pub base64: String,
+}
+
+/// A call of one of the commands that `Event::Commands` listed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Invocation {
+    pub name: String,
+    pub arguments: String,
 }
 
 #[derive(Clone, Debug)]
@@ -110,13 +134,15 @@ pub enum Command {
         ask: AskId,
         decision: Decision,
     },
-    /// The chosen labels for each question in order, or `None` if the person declined.
+    /// The chosen labels, or a free answer, for each question in order, or `None` if the person declined.
     Answer {
         ask: AskId,
         answers: Option<Vec<Vec<String>>>,
     },
     /// Gets one `Compacted`, and no other output.
     Compact,
+    /// Ends one of the last `Event::Tasks`.
+    StopTask(String),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -174,6 +200,12 @@ pub enum Event {
     Compacted(Result<Compaction, String>),
     /// Whether the process has work of its own going on, and so must not be evicted.
     Background(bool),
+    /// The commands that it now runs in the background.
+    Tasks(Vec<BackgroundTask>),
+    /// The commands that are safe to offer: before the first `Ready`, and when they change.
+    Commands(Vec<AgentCommand>),
+    /// The provider's quota, as it now stands.
+    Quota(Vec<QuotaWindow>),
     /// The agent is working but has nothing to show. Holds off the idle timeout.
     Progress,
     TurnEnded {
@@ -212,6 +244,8 @@ pub enum TurnOutcome {
     Completed,
     Interrupted,
     Failed(String),
+    /// A failure whose cause is the provider's.
+    Refused(String, Refusal),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -220,6 +254,29 @@ pub struct ToolRequest {
     pub call_id: Option<String>,
     pub effect: Effect,
     pub args: Value,
+    /// Every file that a `FileWrite` changes, or none if the agent does not say how.
+    pub edits: Vec<FileEdit>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FileEdit {
+    /// Absolute, or relative to the agent's directory.
+    pub path: String,
+    pub change: FileChange,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum FileChange {
+    /// The file's whole new text.
+    Write(String),
+    Replace {
+        old: String,
+        new: String,
+        everywhere: bool,
+    },
+    /// Hunks of a unified diff, without the file's header.
+    Patch(String),
+    Delete,
 }
 
 /// The closest description of what a tool call does.
@@ -248,9 +305,22 @@ impl Effect {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Question {
     pub text: String,
-    /// Empty for a free answer.
-    pub options: Vec<String>,
+    /// A free answer is always allowed beside them.
+    pub options: Vec<Choice>,
     pub multiple: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Choice {
+    pub label: String,
+    pub description: Option<String>,
+}
+
+impl From<String> for Choice {
+    fn from(label: String) -> Self {
+        let description = None;
+        Self { label, description }
+    }
 }
 
 /// A driver's state as it is stored.

@@ -38,6 +38,14 @@ impl Agent {
         self.runtime.launch(launch).await
     }
 
+    pub fn runtime(&self) -> &dyn Runtime {
+        &*self.runtime
+    }
+
+    pub fn config(&self) -> &AgentConfig {
+        &self.config
+    }
+
     pub fn kind(&self) -> AgentKind {
         self.config.kind
     }

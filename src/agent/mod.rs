@@ -9,6 +9,8 @@ mod port;
 mod probe;
 mod versions;
 
+use std::path::Path;
+
 use futures_util::future::BoxFuture;
 
 pub use adapters::{echo, reattach, relay_codex_hook};
@@ -19,6 +21,7 @@ pub use probe::{Probe, SkillDirs, Traits};
 
 use crate::config::AgentConfig;
 use crate::protocol::AgentId;
+use crate::protocol::conversation::Summary;
 use crate::sys::process::{Scope, Spec};
 
 /// One `[[agents]]` entry's way of talking to its program.
@@ -29,6 +32,32 @@ pub trait Runtime: Send + Sync {
 
     /// Starts the agent, for a conversation as the `conversation` module describes.
     fn launch(&self, launch: Launch) -> BoxFuture<'_, Launched>;
+
+    /// With `Capabilities::adoption`: the conversations that the owner began in `cwd` in the
+    /// agent's own interface, latest first.
+    fn conversations<'a>(
+        &'a self,
+        _cwd: &'a Path,
+        _scope: &'a Scope,
+    ) -> BoxFuture<'a, Result<Vec<Summary>, AgentError>> {
+        Box::pin(async { Ok(Vec::new()) })
+    }
+
+    /// With `Capabilities::adoption`: whether another process has this conversation open.
+    fn is_in_use<'a>(&'a self, _id: &'a str, _scope: &'a Scope) -> BoxFuture<'a, bool> {
+        Box::pin(async { false })
+    }
+
+    /// With `Capabilities::native_fork`: copies the conversation `launch.resume` as it stands, also
+    /// while a process has it open, and gives the id that resumes the copy.
+    fn fork(&self, _launch: Launch) -> BoxFuture<'_, Result<String, AgentError>> {
+        Box::pin(async { Err(AgentError::Other("the agent cannot fork".into())) })
+    }
+
+    /// The arguments that open this conversation in the agent's own interface.
+    fn resume_args(&self, _id: &str) -> Option<Vec<String>> {
+        None
+    }
 }
 
 /// The `NAME` of an agent `ID:NAME`. An entry whose own id has one offers only that agent.

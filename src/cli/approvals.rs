@@ -47,7 +47,16 @@ impl Answer {
         let Approvals { approvals } = api.get(&["approvals"], &[]).await?;
         let ids = approvals.iter().map(|one| &*one.approval_id);
         let id = only_match("approval", &self.approval, ids)?;
-        decide(api, id, Decision { approved, reason }).await?;
+        decide(
+            api,
+            id,
+            Decision {
+                approved,
+                reason,
+                always: None,
+            },
+        )
+        .await?;
         let verb = if approved { "Approved" } else { "Denied" };
         for approval in approvals.iter().filter(|one| *one.approval_id == *id) {
             terminal::say(format!("{verb}: {}", describe_call(&approval.payload)))?;

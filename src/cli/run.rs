@@ -65,8 +65,7 @@ impl Run {
             }],
             agent: self.agent.as_deref().map(Into::into),
             model: self.model.clone(),
-            project: None,
-            session_id: None,
+            ..ChatRequest::default()
         };
         let mut after = None;
         if let Some(typed) = &self.session {
@@ -231,7 +230,16 @@ impl Turn<'_> {
     async fn send_requests(&self) {
         for &(ref hook, approved) in &self.decisions {
             let reason = None;
-            let _ = approvals::decide(self.api, hook, Decision { approved, reason }).await;
+            let _ = approvals::decide(
+                self.api,
+                hook,
+                Decision {
+                    approved,
+                    reason,
+                    always: None,
+                },
+            )
+            .await;
         }
         if self.cancelled {
             let query = [("streamId", &*self.accepted.stream_id)];

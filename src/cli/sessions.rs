@@ -47,7 +47,7 @@ impl List {
                     &about.agent,
                     &status,
                     &relative(about.last_active_at),
-                    &shorten(session.title.as_deref().unwrap_or_default(), 40),
+                    &shorten(session.descriptor.title.as_deref().unwrap_or_default(), 40),
                 ]);
             }
             table.print("No sessions.")?;

@@ -60,6 +60,18 @@ pub struct Capabilities {
     pub hooks: Vec<HookType>,
     pub streaming: bool,
     pub workflow_roles: Vec<WorkflowRole>,
+    /// An attached image reaches the model as one. Any agent takes other files.
+    pub images: bool,
+    /// It has `session.commands`.
+    pub commands: bool,
+    /// Its `usage` has `costUsd`.
+    pub cost: bool,
+    /// It reports quota windows, so `whenLimited: "wait"` can work.
+    pub quota: bool,
+    /// It has `conversation.list`, and can carry one on.
+    pub adoption: bool,
+    /// A fork is the agent's own, and not retold from the transcript.
+    pub native_fork: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,7 +1,9 @@
 //! Wire types and error codes of protocol `0.1.0`. Nothing here does I/O.
 
 pub mod audit;
+pub mod changes;
 pub mod chat;
+pub mod conversation;
 pub mod device;
 pub mod discovery;
 pub mod document;
@@ -14,6 +16,7 @@ pub mod front_matter;
 pub mod git;
 pub mod hook;
 mod ids;
+pub mod input;
 pub mod interaction;
 pub mod link;
 pub mod notification;
@@ -21,11 +24,13 @@ pub mod owner;
 pub mod params;
 pub mod plan;
 pub mod project;
+pub mod rule;
 pub mod schedule;
 pub mod session;
 pub mod skill;
 pub mod stream;
 mod time;
+pub mod usage;
 pub mod workflow;
 
 pub use error::{Code, Error, Result};

@@ -1,12 +1,16 @@
 //! The bodies of the local HTTP API, shared by the daemon and its commands.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::hook::{HookType, Payload};
+use super::input::Attachment;
+use super::rule::{Always, Grant};
 use super::session::{ContextItem, Descriptor};
-use super::stream::Body;
-use super::{AgentId, Code, HookId, SessionId, TenantName, Time, TurnId};
+use super::stream::{Body, NodeTag};
+use super::{AgentId, Code, HookId, SessionId, TenantName, Time, TurnId, WorktreeId};
 
 /// In the data directory while the daemon runs. It holds an [`Address`].
 pub const ADDRESS_FILE: &str = "http.json";
@@ -119,13 +123,25 @@ pub struct Owned<T> {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Session {
     pub tenant: TenantName,
-    /// The start of the first input.
+    pub project_dir: PathBuf,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub title: Option<String>,
+    pub node: Option<NodeTag>,
+    /// An approval or a form of this session waits for a person.
+    pub waiting: bool,
+    pub background_tasks: Vec<BackgroundTask>,
     #[serde(flatten)]
     pub descriptor: Descriptor,
+}
+
+/// A command that an agent keeps running beside its turns.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct BackgroundTask {
+    pub task_id: String,
+    pub description: String,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -168,6 +184,17 @@ pub struct Approval {
     pub payload: Payload,
     pub created_at: Time,
     pub expires_at: Time,
+    pub agent: AgentId,
+    pub project_dir: PathBuf,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub node: Option<NodeTag>,
+    pub sandboxed: bool,
+    pub denial_ends_turn: bool,
+    /// What an edit would do, as a unified diff.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diff: Option<String>,
+    /// What "always" would allow. Empty if it is not on offer.
+    pub grants: Vec<Grant>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -180,6 +207,9 @@ pub struct Approvals {
 pub struct Decision {
     pub approved: bool,
     pub reason: Option<String>,
+    /// Also stores the approval's `grants` as rules.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub always: Option<Always>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -191,6 +221,13 @@ pub struct Form {
     pub session_id: Option<String>,
     pub created_at: Time,
     pub form: Value,
+    /// It went to the tenant's server too. The first answer wins.
+    pub sent_to_server: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expires_at: Option<Time>,
+    /// The request's other members, such as a review's artifacts.
+    #[serde(default)]
+    pub extras: serde_json::Map<String, Value>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -198,7 +235,7 @@ pub struct Forms {
     pub forms: Vec<Form>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ChatRequest {
     pub messages: Vec<ContextItem>,
@@ -206,6 +243,16 @@ pub struct ChatRequest {
     pub model: Option<String>,
     pub project: Option<String>,
     pub session_id: Option<SessionId>,
+    pub worktree_id: Option<WorktreeId>,
+    pub client_tag: Option<String>,
+    pub conversation_id: Option<String>,
+    /// On unless it says otherwise.
+    pub track_changes: Option<bool>,
+    #[serde(default)]
+    pub attachments: Vec<Attachment>,
+    pub command: Option<String>,
+    #[serde(default)]
+    pub read_only: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -7,6 +7,8 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::input::Attachment;
+use super::usage::WhenLimited;
 use super::{AgentId, Seq, SessionId, Time, TurnId, WorktreeId};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -78,6 +80,12 @@ pub struct CreateParams {
     #[serde(default)]
     pub verbosity: Verbosity,
     pub client_tag: Option<String>,
+    #[serde(default)]
+    pub track_changes: bool,
+    /// Without it, the policy's `when_limited`.
+    pub when_limited: Option<WhenLimited>,
+    /// One of `conversation.list`, to carry on.
+    pub conversation_id: Option<String>,
 }
 
 impl CreateParams {
@@ -91,6 +99,9 @@ impl CreateParams {
             initial_context: Vec::new(),
             verbosity: Verbosity::default(),
             client_tag: None,
+            track_changes: false,
+            when_limited: None,
+            conversation_id: None,
         }
     }
 }
@@ -114,6 +125,14 @@ pub struct Descriptor {
     pub client_tag: Option<String>,
     pub created_at: Time,
     pub last_active_at: Time,
+    /// The start of the first input.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worktree_id: Option<WorktreeId>,
+    /// The agent's own id for it, under `allow_adopt`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub conversation_id: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -170,7 +189,11 @@ pub struct SendParams {
     pub when_busy: WhenBusy,
     pub fallback: Option<WhenBusy>,
     pub turn_id: Option<TurnId>,
-    /// The agent may read but change nothing. Set by planning, never by a caller.
+    #[serde(default)]
+    pub attachments: Vec<Attachment>,
+    /// One of `session.commands`, with `input` as its arguments.
+    pub command: Option<String>,
+    /// The agent may read but change nothing. Set by planning and the owner's chat, never by a server.
     #[serde(skip)]
     pub read_only: bool,
 }
@@ -185,6 +208,8 @@ impl SendParams {
             when_busy: WhenBusy::Queue,
             fallback: None,
             turn_id: None,
+            attachments: Vec::new(),
+            command: None,
             read_only: false,
         }
     }

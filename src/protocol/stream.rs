@@ -3,8 +3,11 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::changes::ChangeCounts;
 use super::hook::FiredParams;
 use super::session::{Role, Verbosity};
+use super::usage::Refusal;
+pub use super::usage::Usage;
 use super::{Code, HookId, SessionId, Time, TurnId};
 
 /// An event as it is stored. Its `seq` is put in front when it is sent.
@@ -67,12 +70,15 @@ pub enum TurnStatus {
     Timeout,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Usage {
-    /// Cached input included.
-    pub input_tokens: u64,
-    pub output_tokens: u64,
+/// How the wait for a verdict ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Settlement {
+    Approved,
+    Denied,
+    Expired,
+    /// The agent, or a stop of its turn, took the request back.
+    Withdrawn,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -113,16 +119,28 @@ pub enum Body {
         /// Why the turn was interrupted or aborted.
         #[serde(skip_serializing_if = "Option::is_none")]
         reason: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        changes: Option<ChangeCounts>,
     },
     Error {
         message: String,
         #[serde(skip_serializing_if = "Option::is_none")]
         app_code: Option<Code>,
         status: TurnStatus,
+        #[serde(flatten)]
+        refusal: Option<Refusal>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        usage: Option<Usage>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        changes: Option<ChangeCounts>,
     },
     /// Transcript only: what a turn was asked.
     Input {
+        /// A command shows as `/name arguments`.
         text: String,
+        /// Their names.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        attachments: Vec<String>,
     },
     /// Transcript only: context that reached the agent.
     Context {
@@ -139,6 +157,11 @@ pub enum Body {
     Verdict {
         hook_id: HookId,
         approved: bool,
+        /// Absent from the entries of early releases.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        outcome: Option<Settlement>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reason: Option<String>,
     },
 }
 

@@ -104,6 +104,13 @@ impl Session {
             payload: fired.payload.clone(),
             created_at: fired.at,
             expires_at,
+            agent: self.record.agent.clone(),
+            project_dir: self.record.project_dir.clone(),
+            node: self.record.purpose.node.clone(),
+            sandboxed: false,
+            denial_ends_turn: tenant.policy().abort_ends_turn,
+            diff: None,
+            grants: Vec::new(),
         };
         let wait =
             (self.sessions.approvals.0).add(&fired.hook_id, view, tenant, self.owner_approves());

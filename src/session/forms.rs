@@ -86,6 +86,9 @@ impl Forms {
             session_id: Some(request.session_id.clone()),
             created_at: request.at,
             form: request.form.clone(),
+            sent_to_server: !for_owner,
+            expires_at: None,
+            extras: request.extras.clone(),
         };
         let wait = self.list.add(&request.request_id, view, tenant, for_owner);
         self.activities.report(&Activity::FormWaiting {
@@ -168,7 +171,7 @@ fn field(key: &str, question: &Question) -> Value {
         let options = question
             .options
             .iter()
-            .map(|label| json!({"label": label, "value": label}));
+            .map(|it| json!({"label": it.label, "value": it.label}));
         field["options"] = options.collect();
         field["type"] = if question.multiple {
             "multiselect"

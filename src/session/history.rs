@@ -148,7 +148,7 @@ impl Backwards {
                 self.close_message();
                 return self.answered = status == TurnStatus::Completed;
             }
-            Body::Input { text } if self.answered => (Speaker::User, text),
+            Body::Input { text, .. } if self.answered => (Speaker::User, text),
             Body::Context {
                 speaker: Role::Assistant,
                 text,

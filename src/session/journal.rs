@@ -116,8 +116,18 @@ impl Change {
             Self::Announce(turn) => {
                 let text = tx.turn_request(log, &turn.id)?.unwrap_or_default().input;
                 tx.offer_title(log, &text)?;
-                tx.append(log, [entry(session, Some(turn), &Body::Input { text })])
-                    .map(drop)
+                tx.append(
+                    log,
+                    [entry(
+                        session,
+                        Some(turn),
+                        &Body::Input {
+                            text,
+                            attachments: Vec::new(),
+                        },
+                    )],
+                )
+                .map(drop)
             }
             Self::Unsolicited(turn) => tx.insert_turn(log, turn, None),
             Self::Current(turn) => tx.set_current_turn(log, turn.as_ref()),

@@ -81,6 +81,7 @@ impl Live {
             env: setup.env,
             options: session.options.clone(),
             access: setup.access,
+            attachments: Default::default(),
             scope,
         };
         let ready = async {

@@ -146,6 +146,9 @@ impl Sessions {
             client_tag: params.client_tag,
             created_at: now,
             last_active_at: now,
+            title: None,
+            worktree_id: params.worktree_id.clone(),
+            conversation_id: None,
         };
         let limits = (
             tenant.limits().max_sessions,

@@ -184,6 +184,9 @@ pub fn terminal_event(
         return Body::Error {
             message,
             app_code: code,
+            refusal: None,
+            usage,
+            changes: None,
             status,
         };
     }
@@ -196,5 +199,6 @@ pub fn terminal_event(
         usage,
         status,
         reason,
+        changes: None,
     }
 }

@@ -101,10 +101,16 @@ fn read_view(row: &Row) -> rusqlite::Result<(LogId, owner::Session)> {
         last_active_at: row.get(10)?,
         status: row.get::<_, Word<_>>(13)?.0,
         queued_count: row.get(14)?,
+        title: row.get(12)?,
+        worktree_id: None,
+        conversation_id: None,
     };
     let view = owner::Session {
         tenant: row.get(11)?,
-        title: row.get(12)?,
+        project_dir: PathBuf::new(),
+        node: None,
+        waiting: false,
+        background_tasks: Vec::new(),
         descriptor,
     };
     Ok((row.get(0)?, view))

@@ -41,7 +41,7 @@ impl Transcript {
                 self.flow(Stream::Out, Style::Plain, text)
             }
             Body::Thinking { text, .. } => self.flow(self.asides, Style::Dim, text),
-            Body::Input { text } => self.aside(Style::Bold, &format!("> {}", text.trim_end())),
+            Body::Input { text, .. } => self.aside(Style::Bold, &format!("> {}", text.trim_end())),
             Body::ToolCall {
                 tool_name, args, ..
             } => self.aside(Style::Accent, &format!("• {tool_name} {}", gist(args))),
@@ -61,6 +61,7 @@ impl Transcript {
                 usage,
                 status,
                 reason,
+                ..
             } => {
                 if !self.streamed {
                     self.flow(Stream::Out, Style::Plain, text)?;

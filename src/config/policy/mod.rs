@@ -1,6 +1,7 @@
 //! What a tenant may do. The owner's policy outranks every server.
 
 mod back_doors;
+pub mod commands;
 mod paths;
 
 use std::path::{Path, PathBuf};
@@ -9,10 +10,12 @@ use std::time::Duration;
 use serde::{Deserialize, Deserializer};
 
 pub use back_doors::hijacks_programs;
+use commands::CommandPattern;
 use paths::DenyList;
 pub use paths::{confine, from_home, resolve};
 
 use super::values::{Seconds, UserPath, any_case};
+use crate::protocol::usage::WhenLimited;
 use crate::protocol::{AgentId, Code, Error, Result};
 
 /// Who decides whether a tool call runs.
@@ -39,6 +42,8 @@ pub enum Permission {
     LocalPathSkillInstall,
     EnvReveal,
     DeviceFsBrowse,
+    Adopt,
+    Clone,
 }
 
 impl Permission {
@@ -51,6 +56,8 @@ impl Permission {
             Self::LocalPathSkillInstall => "allow_local_path_skill_install",
             Self::EnvReveal => "allow_env_reveal",
             Self::DeviceFsBrowse => "allow_device_fs_browse",
+            Self::Adopt => "allow_adopt",
+            Self::Clone => "allow_clone",
         }
     }
 }
@@ -74,6 +81,13 @@ pub struct PolicyConfig {
     allow_local_path_skill_install: bool,
     allow_env_reveal: bool,
     allow_device_fs_browse: Option<bool>,
+    allow_adopt: Option<bool>,
+    allow_clone: Option<bool>,
+    allow_commands: Vec<CommandPattern>,
+    deny_commands: Vec<CommandPattern>,
+    #[serde(deserialize_with = "any_case")]
+    when_limited: WhenLimited,
+    max_daily_cost_usd: Option<f64>,
     allow_external_documents: bool,
     max_upload_bytes: Option<u64>,
     deny_path_patterns: Option<Vec<String>>,
@@ -90,6 +104,9 @@ impl PolicyConfig {
     pub fn check(&self) -> Result<(), (&'static str, String)> {
         for pattern in self.deny_path_patterns.iter().flatten() {
             paths::glob(pattern).map_err(|error| ("deny_path_patterns", error.to_string()))?;
+        }
+        if (self.max_daily_cost_usd).is_some_and(|cost| !cost.is_finite() || cost < 0.0) {
+            return Err(("max_daily_cost_usd", "must be 0 or more".into()));
         }
         Ok(())
     }
@@ -108,6 +125,8 @@ impl PolicyConfig {
             (LocalPathSkillInstall, self.allow_local_path_skill_install),
             (EnvReveal, self.allow_env_reveal),
             (DeviceFsBrowse, self.allow_device_fs_browse.unwrap_or(true)),
+            (Adopt, self.allow_adopt.unwrap_or(trusted)),
+            (Clone, self.allow_clone.unwrap_or(trusted)),
         ];
         flags
             .into_iter()
@@ -137,6 +156,10 @@ pub struct Policy {
     pub project_roots: Vec<PathBuf>,
     pub allow_external_documents: bool,
     pub max_upload_bytes: Option<u64>,
+    pub allow_commands: Vec<CommandPattern>,
+    pub deny_commands: Vec<CommandPattern>,
+    pub when_limited: WhenLimited,
+    pub max_daily_cost_usd: Option<f64>,
     permissions: Vec<Permission>,
     allowed_methods: Vec<String>,
     allowed_agents: Vec<String>,
@@ -171,6 +194,10 @@ impl Policy {
             allowed_agents: written.allowed_agents.clone(),
             allow_external_documents: written.allow_external_documents,
             max_upload_bytes: written.max_upload_bytes,
+            allow_commands: written.allow_commands.clone(),
+            deny_commands: written.deny_commands.clone(),
+            when_limited: written.when_limited,
+            max_daily_cost_usd: written.max_daily_cost_usd,
             permissions: written.permissions(trusted),
             device,
             deny_list: DenyList::new(written.deny_path_patterns.clone()),
@@ -235,11 +262,25 @@ mod tests {
         assert_eq!(granted(""), [DeviceFsBrowse]);
         assert_eq!(
             granted("trust_local = true"),
-            [DeleteFiles, Exec, GlobalSkillInstall, DeviceFsBrowse]
+            [
+                DeleteFiles,
+                Exec,
+                GlobalSkillInstall,
+                DeviceFsBrowse,
+                Adopt,
+                Clone
+            ]
         );
         assert_eq!(
             granted("trust_local = true\npolicy = { allow_exec = false, allow_env_reveal = true }"),
-            [DeleteFiles, GlobalSkillInstall, EnvReveal, DeviceFsBrowse]
+            [
+                DeleteFiles,
+                GlobalSkillInstall,
+                EnvReveal,
+                DeviceFsBrowse,
+                Adopt,
+                Clone
+            ]
         );
     }
 }

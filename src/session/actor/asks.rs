@@ -47,7 +47,12 @@ impl Ask {
             let hook_id = hook.fired.hook_id.clone();
             journal.record(
                 running.map(|turn| &**turn),
-                &Body::Verdict { hook_id, approved },
+                &Body::Verdict {
+                    hook_id,
+                    approved,
+                    outcome: None,
+                    reason: None,
+                },
             );
         }
     }

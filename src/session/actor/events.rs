@@ -121,7 +121,7 @@ impl Actor {
                 output: result,
             } => output.tool_result(id, ok, result, sink),
             Event::Notice(text) => self.notice(text),
-            Event::Progress => {}
+            Event::Progress | Event::Tasks(_) | Event::Commands(_) | Event::Quota(_) => {}
             Event::Ready { native_id } => {
                 if let Some(live) = self.life.live() {
                     live.facts.native_id.clone_from(&native_id);
@@ -226,7 +226,7 @@ impl Actor {
         let moved = self.turns.finish(match outcome {
             TurnOutcome::Completed => Ending::new(TurnStatus::Completed, None),
             TurnOutcome::Interrupted => Ending::new(TurnStatus::Interrupted, None),
-            TurnOutcome::Failed(why) => Ending::failed(why),
+            TurnOutcome::Failed(why) | TurnOutcome::Refused(why, _) => Ending::failed(why),
         });
         self.record(moved, usage);
         // The agent may already be running the next turn, whose events follow in this batch.

@@ -155,6 +155,8 @@ impl Actor {
             text: prepared.prompt,
             model: prepared.setup.model,
             reload_skills: std::mem::replace(&mut live.facts.skills_revision, revision) != revision,
+            images: Vec::new(),
+            command: None,
         }));
         (live.facts.is_used, live.last_event) = (true, Instant::now());
         start.context_upto = prepared.context_upto;

@@ -104,6 +104,7 @@ impl Driver for AcpDriver {
                 let reply = self.api_asks.answer(&ask, answers);
                 out.requests.extend(reply.map(Request::Reply));
             }
+            (Command::StopTask(_), _) => {}
             (Command::Compact, _) => {
                 self.phase = Phase::Compacting {
                     request: self.call(wire::command("/compact"), out),
@@ -406,6 +407,7 @@ impl AcpDriver {
             .map_or(total, |before| Usage {
                 input_tokens: total.input_tokens.saturating_sub(before.input_tokens),
                 output_tokens: total.output_tokens.saturating_sub(before.output_tokens),
+                ..Usage::default()
             })
     }
 }

@@ -28,6 +28,8 @@ fn prompt(model: &str) -> Command {
         text: "hi".into(),
         model: model.into(),
         reload_skills: false,
+        images: Vec::new(),
+        command: None,
     })
 }
 

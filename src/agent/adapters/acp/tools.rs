@@ -95,6 +95,7 @@ impl Tools {
             call_id: open.map(|open| open.id.clone()),
             effect,
             args,
+            edits: Vec::new(),
         }
     }
 

@@ -214,6 +214,7 @@ impl From<Tokens> for Usage {
         Self {
             input_tokens: tokens.input.max(tokens.total.saturating_sub(produced)),
             output_tokens: tokens.output,
+            ..Usage::default()
         }
     }
 }

@@ -204,6 +204,7 @@ impl From<TokenCounts> for Usage {
         Self {
             input_tokens: input.into_iter().flatten().fold(0, u64::saturating_add),
             output_tokens: counts.output_tokens.unwrap_or_default(),
+            ..Usage::default()
         }
     }
 }
@@ -233,6 +234,7 @@ impl ControlRequest {
             call_id: self.tool_use_id,
             effect,
             args: self.input,
+            edits: Vec::new(),
         }
     }
 }
@@ -244,7 +246,7 @@ pub fn questions(input: &Value) -> Vec<Question> {
         text: asked["question"].as_str().unwrap_or_default().into(),
         options: list(&asked["options"])
             .iter()
-            .filter_map(|option| option["label"].as_str().map(String::from))
+            .filter_map(|option| Some(option["label"].as_str()?.to_owned().into()))
             .collect(),
         multiple: asked["multiSelect"] == true,
     };

@@ -55,7 +55,12 @@ impl From<AsyncQuestion> for Question {
     fn from(asked: AsyncQuestion) -> Self {
         Self {
             text: asked.title,
-            options: asked.options.unwrap_or_default(),
+            options: asked
+                .options
+                .into_iter()
+                .flatten()
+                .map(Into::into)
+                .collect(),
             multiple: false,
         }
     }
@@ -135,6 +140,7 @@ pub fn describe(tool: &str, id: Option<&str>, mut args: Value, cwd: &str) -> Too
         call_id: id.map(String::from),
         effect,
         args,
+        edits: Vec::new(),
     }
 }
 

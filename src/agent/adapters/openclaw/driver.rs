@@ -217,6 +217,7 @@ impl Driver {
                 };
                 self.gateway.send("question.resolve", reply).await?;
             }
+            Command::StopTask(_) => {}
             Command::Compact => {
                 let result = self.compact().await;
                 let result = result.unwrap_or_else(|error| Err(error.to_string()));

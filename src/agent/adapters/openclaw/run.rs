@@ -93,10 +93,7 @@ impl Run {
             return;
         }
         self.context_used = Some(size);
-        self.usage = Some(self.usage.map_or(call, |sum| Usage {
-            input_tokens: sum.input_tokens.saturating_add(call.input_tokens),
-            output_tokens: sum.output_tokens.saturating_add(call.output_tokens),
-        }));
+        self.usage = Some(self.usage.map_or(call, |sum| sum + call));
     }
 
     pub fn is_counted(&self) -> bool {

@@ -161,6 +161,7 @@ fn message(message: &Value) -> Option<(&Value, Step)> {
     let used = Usage {
         input_tokens: inputs.into_iter().fold(0, u64::saturating_add),
         output_tokens: count("output"),
+        ..Usage::default()
     };
     Some((&notes["runId"], Step::Used(used)))
 }
@@ -185,6 +186,7 @@ fn approval(request: &Value) -> ToolRequest {
         call_id: request["toolCallId"].as_str().map(String::from),
         effect: Effect::Command(string(&request["command"])),
         args: json!({"command": request["command"], "cwd": request["cwd"]}),
+        edits: Vec::new(),
     }
 }
 
@@ -194,7 +196,7 @@ fn questions(ask: AskId, payload: &Value) -> Option<Step> {
     let question = |asked: &Value| Question {
         text: string(&asked["question"]),
         options: (asked["options"].as_array().into_iter().flatten())
-            .map(|option| string(&option["label"]))
+            .map(|option| string(&option["label"]).into())
             .collect(),
         multiple: asked["multiSelect"] == true,
     };

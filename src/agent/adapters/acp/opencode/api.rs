@@ -129,6 +129,7 @@ impl Api {
         Ok(Usage {
             input_tokens: sum(&["/input", "/cache/read", "/cache/write"]),
             output_tokens: sum(&["/output", "/reasoning"]),
+            ..Usage::default()
         })
     }
 

@@ -86,7 +86,11 @@ impl Asks {
             Ask::Questions(request) => {
                 let questions = request.questions.into_iter().map(|asked| Question {
                     text: asked.question,
-                    options: asked.options.into_iter().map(|it| it.label).collect(),
+                    options: asked
+                        .options
+                        .into_iter()
+                        .map(|it| it.label.into())
+                        .collect(),
                     multiple: asked.multiple,
                 });
                 Event::Questions(id, questions.collect())
@@ -154,6 +158,7 @@ impl From<PermissionRequest> for ToolRequest {
             call_id: request.tool["callID"].as_str().map(String::from),
             effect,
             args: args.into(),
+            edits: Vec::new(),
         }
     }
 }

@@ -144,6 +144,7 @@ impl Driver for ClaudeDriver {
             }
             Command::Decide { ask, decision } => out.write(wire::verdict(&ask, decision)),
             Command::Answer { ask, answers } => self.answer(&ask, answers, out),
+            Command::StopTask(_) => {}
             Command::Compact => {
                 let id = InputId::from(self.next_id());
                 out.write(wire::user(&id, "/compact", false));

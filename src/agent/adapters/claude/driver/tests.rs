@@ -27,6 +27,8 @@ fn command() -> impl Strategy<Value = Command> {
                 text: "hello".into(),
                 model: model.into(),
                 reload_skills: flag,
+                images: Vec::new(),
+                command: None,
             }),
             Command::Steer {
                 id,

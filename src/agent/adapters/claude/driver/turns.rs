@@ -89,6 +89,7 @@ fn combine(a: Usage, b: Usage, by: fn(u64, u64) -> u64) -> Usage {
     Usage {
         input_tokens: by(a.input_tokens, b.input_tokens),
         output_tokens: by(a.output_tokens, b.output_tokens),
+        ..Usage::default()
     }
 }
 

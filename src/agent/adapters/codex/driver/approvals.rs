@@ -89,7 +89,9 @@ impl Approvals {
             let options = asked["options"].as_array().into_iter().flatten();
             let question = Question {
                 text: text(&asked["question"]),
-                options: options.map(|option| text(&option["label"])).collect(),
+                options: options
+                    .map(|option| text(&option["label"]).into())
+                    .collect(),
                 multiple: false,
             };
             (text(&asked["id"]), question)

@@ -124,6 +124,7 @@ impl Driver for CodexDriver {
             Command::Compact if self.turn.is_some() => {
                 out.emit(Event::Compacted(Err("a turn is running".into())))
             }
+            Command::StopTask(_) => {}
             Command::Compact => {
                 self.turn.get_or_insert_default().compaction = Some(Compaction::default());
                 let params = json!({"threadId": self.thread.id});

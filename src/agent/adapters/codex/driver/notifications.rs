@@ -205,10 +205,7 @@ impl CodexDriver {
             && turn.id.as_deref() == params["turnId"].as_str()
             && tokens.total != self.total_tokens
         {
-            let usage = turn.usage.get_or_insert(Usage {
-                input_tokens: 0,
-                output_tokens: 0,
-            });
+            let usage = turn.usage.get_or_insert(Usage::default());
             usage.input_tokens = usage.input_tokens.saturating_add(last.input_tokens);
             usage.output_tokens = usage.output_tokens.saturating_add(last.output_tokens);
             turn.reported_wait = false;

@@ -106,6 +106,8 @@ async fn summarise(session: &Session, history: &History, model: String) -> Resul
         text,
         model,
         reload_skills: false,
+        images: Vec::new(),
+        command: None,
     }));
     let patience = session.tenant.limits().turn_idle_timeout;
     let reply = tokio::time::timeout(patience, read_reply(&mut live)).await;

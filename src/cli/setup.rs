@@ -100,6 +100,11 @@ fn redact(table: &mut Table) {
                     .for_each(|(_, value)| *value = REDACTED.into());
             }
             ("args", Value::Array(args)) => redact_args(args),
+            // The address of a notification service is often its only secret.
+            ("command", Value::Array(words)) => {
+                let args = words.iter_mut().skip(1);
+                args.for_each(|arg| *arg = REDACTED.into());
+            }
             (_, Value::Table(inner)) => redact(inner),
             (_, Value::Array(list)) => list
                 .iter_mut()

@@ -44,6 +44,7 @@ pub struct Config {
     pub max_queued_turns: usize,
     pub log: LogConfig,
     pub http: HttpConfig,
+    pub notify: NotifyConfig,
     pub local: LocalConfig,
     pub servers: Vec<ServerConfig>,
     pub agents: Vec<AgentConfig>,
@@ -72,6 +73,7 @@ impl Default for Config {
             max_queued_turns: 50_000,
             log: LogConfig::default(),
             http: HttpConfig::default(),
+            notify: NotifyConfig::default(),
             local: LocalConfig::default(),
             servers: Vec::new(),
             agents: Vec::new(),
@@ -120,6 +122,23 @@ impl Default for HttpConfig {
             enabled: true,
             listen: (Ipv4Addr::LOCALHOST, 4319).into(),
             token: None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct NotifyConfig {
+    /// A program and its arguments. Empty for none.
+    pub command: Vec<String>,
+    pub timeout_secs: Seconds,
+}
+
+impl Default for NotifyConfig {
+    fn default() -> Self {
+        Self {
+            command: Vec::new(),
+            timeout_secs: Seconds::new(30),
         }
     }
 }

@@ -34,7 +34,7 @@ async fn expire(app: &App) -> Result<()> {
         .tenants
         .servers()
         .into_iter()
-        .chain([app.tenants.local()])
+        .chain([app.tenants.local(), app.tenants.unattended()])
     {
         let cutoff = Time::now().minus(tenant.limits().retention);
         app.store.expire_logs(&tenant.name, cutoff).await?;

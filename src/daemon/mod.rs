@@ -9,6 +9,7 @@ use futures_util::future::OptionFuture;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
+use crate::app::notification;
 use crate::app::observe::{self, Observer};
 use crate::app::{App, ReloadRequest};
 use crate::config::{self, Config};
@@ -78,12 +79,9 @@ impl Daemon {
         let opened = tokio::task::spawn_blocking(move || App::open(config, reload)).await;
         let app = Arc::new(opened.map_err(Error::from)??);
         app.configure(app.config()).await?;
-        let news = app
-            .notifications
-            .clone()
-            .follow(Arc::clone(&app.tenants), &app.activities);
-        app.tasks
-            .spawn(app.shutdown.clone().run_until_cancelled_owned(news));
+        until_shutdown(&app, notification::follow(&app));
+        let added = app.notifications.subscribe().await?;
+        until_shutdown(&app, notification::run_command(Arc::clone(&app), added));
         let observer = Observer::start(&app);
         let mut links = Links::new(Arc::clone(&app), app.store.clone());
         links

@@ -12,6 +12,7 @@ mod notifications;
 mod owner;
 mod routes;
 mod runs;
+mod schedules;
 mod server;
 mod sessions;
 mod sse;

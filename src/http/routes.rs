@@ -10,7 +10,9 @@ use serde_json::{Map, Value, json};
 
 use super::error::{HttpError, Result};
 use super::extract::{Body, Id, MAX_BODY_BYTES};
-use super::{Api, access, chat, console, flows, notifications, owner, runs, sessions, sse};
+use super::{
+    Api, access, chat, console, flows, notifications, owner, runs, schedules, sessions, sse,
+};
 use crate::protocol::Error;
 
 /// Anyone on the machine may send it, and it holds only a code.
@@ -121,7 +123,19 @@ fn with_token() -> Router<Api> {
             "/api/workflows/{id}/cancel",
             action("workflow.cancel", "workflowId"),
         )
-        .route("/api/schedules", get(flows::schedules))
+        .route(
+            "/api/schedules",
+            get(flows::schedules).post(schedules::create),
+        )
+        .route("/api/schedules/preview", post(schedules::preview))
+        .route(
+            "/api/schedules/{id}",
+            action_with_body("schedule.update", "scheduleId"),
+        )
+        .route(
+            "/api/schedules/{id}/delete",
+            action_with_body("schedule.delete", "scheduleId"),
+        )
         .route(
             "/api/schedules/runs/{id}/cancel",
             action("run.cancel", "runId"),

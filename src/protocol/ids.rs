@@ -70,7 +70,13 @@ impl TenantName {
         Self::from("local")
     }
 
+    /// The owner's jobs that ask nobody, and are confined to the sandbox instead.
+    pub fn unattended() -> Self {
+        Self::from("local:unattended")
+    }
+
+    /// Whether it is one of the owner's two tenants, which have no server.
     pub fn is_local(&self) -> bool {
-        self.eq_ignore_ascii_case("local")
+        self.eq_ignore_ascii_case("local") || self.eq_ignore_ascii_case(&Self::unattended())
     }
 }

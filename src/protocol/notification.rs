@@ -15,6 +15,7 @@ pub enum Level {
 
 /// A notification that is not yet stored.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Draft {
     pub source: String,
     pub level: Level,
@@ -22,6 +23,9 @@ pub struct Draft {
     #[serde(default)]
     pub body: String,
     pub link: Option<String>,
+    /// The approval or form that it tells of. Once that waits no more, it is marked read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waits_for: Option<String>,
 }
 
 #[derive(Debug, Serialize)]

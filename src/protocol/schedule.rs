@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 use super::stream::Usage;
 use super::workflow::WorkflowId;
-use super::{AgentId, Seq, SessionId, Time, text_id};
+use super::{AgentId, Seq, SessionId, TenantName, Time, text_id};
 
 text_id!(ScheduleId, "sch");
 text_id!(RunId, "run");
@@ -85,6 +85,9 @@ pub struct Target {
     pub agent_config: Option<Map<String, Value>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skills: Option<Vec<String>>,
+    /// Our extension: each run works on a new branch, in a worktree of its own.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub worktree: bool,
 }
 
 /// How much of a run may leave the device.
@@ -151,8 +154,24 @@ impl Schedule {
     }
 }
 
+/// A schedule as the owner's list has it.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Overview {
+    pub tenant: TenantName,
+    #[serde(flatten)]
+    pub schedule: OfTenant<Schedule>,
+    /// Absent if the project is gone, or no longer allowed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project_dir: Option<PathBuf>,
+    #[serde(default)]
+    pub next_runs: Vec<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_run: Option<ScheduledRun>,
+}
+
 /// A schedule or a run as it goes on the wire.
-#[derive(Clone, Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct OfTenant<T> {
     pub tenant_id: String,
@@ -311,6 +330,19 @@ pub struct Summary {
     pub result_text: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
+    #[serde(flatten)]
+    pub kept: KeptWork,
+}
+
+/// Our extension: what a run in a worktree of its own left behind. Nothing, if it changed nothing.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct KeptWork {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
+    /// Present if the worktree was kept too, for changes that are not committed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worktree_path: Option<PathBuf>,
 }
 
 impl ScheduledRun {

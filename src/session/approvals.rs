@@ -72,6 +72,7 @@ impl Session {
         self.services()
             .activities
             .report(&Activity::ApprovalWaiting {
+                id: fired.hook_id.to_string(),
                 tenant: self.tenant.name.clone(),
                 session: self.id.clone(),
                 tool: fired.payload.tool_name.clone(),

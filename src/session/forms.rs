@@ -92,6 +92,7 @@ impl Forms {
         };
         let wait = self.list.add(&request.request_id, view, tenant, for_owner);
         self.activities.report(&Activity::FormWaiting {
+            id: request.request_id.clone(),
             tenant: tenant.name.clone(),
             session: request.session_id.as_str().into(),
             title: request.form["title"].as_str().unwrap_or_default().into(),

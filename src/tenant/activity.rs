@@ -27,12 +27,14 @@ pub enum Activity {
         usage: Option<Usage>,
     },
     ApprovalWaiting {
+        id: String,
         tenant: TenantName,
         session: SessionId,
         tool: String,
         for_owner: bool,
     },
     FormWaiting {
+        id: String,
         tenant: TenantName,
         session: SessionId,
         title: String,

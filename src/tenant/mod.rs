@@ -209,6 +209,7 @@ impl Tenants {
     pub async fn configure(&self, config: &Config) -> Result<()> {
         let owner = Settings::new(config, None);
         self.known.lock().fallback = owner.clone();
+        *self.unattended().settings.lock() = owner.clone();
         *self.local().settings.lock() = owner;
         for tenant in self.servers() {
             if config
@@ -256,6 +257,10 @@ impl Tenants {
 
     pub fn local(&self) -> Arc<Tenant> {
         self.get(&TenantName::local())
+    }
+
+    pub fn unattended(&self) -> Arc<Tenant> {
+        self.get(&TenantName::unattended())
     }
 
     /// Those in the config, by name.

@@ -34,8 +34,8 @@ impl Work {
         let engine = engine::Engine::new(Arc::clone(&services));
         let workflows = Workflows::new(engine.sibling());
         Self {
-            plans: Plans::new(engine.sibling(), notify),
-            schedules: Schedules::new(engine, workflows.clone(), transcripts),
+            plans: Plans::new(engine.sibling(), Arc::clone(&notify)),
+            schedules: Schedules::new(engine, workflows.clone(), notify, transcripts),
             workflows,
             services,
         }

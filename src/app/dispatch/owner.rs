@@ -156,6 +156,7 @@ pub(super) fn table() -> Table {
             triggered.ok_or_else(|| Error::not_found(format!("schedule {}", on.schedule_id)))
         },
     );
+    super::schedule::register_owners(&mut table);
     table.add("run.cancel", Repeatable, async |call: Call, on: OnRun| {
         let cancelled = call.app.work.schedules.owner_cancel(&on.run_id).await?;
         cancelled.ok_or_else(|| Error::not_found(format!("run {}", on.run_id)))

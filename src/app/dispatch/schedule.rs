@@ -1,7 +1,65 @@
 //! `schedule.*` and `run.*`
 
+use serde::Deserialize;
+
 use super::{Call, Effect, Table};
-use crate::protocol::schedule::{IdParams, RunParams, UpdateParams};
+use crate::protocol::Result;
+use crate::protocol::schedule::{
+    CreateParams, IdParams, RunKind, RunParams, ScheduleResponse, UpdateParams,
+};
+
+#[derive(Deserialize)]
+struct OwnersSchedule {
+    /// Its runs ask nobody, and are confined to the sandbox.
+    #[serde(default)]
+    unattended: bool,
+    #[serde(flatten)]
+    schedule: CreateParams,
+}
+
+/// The owner may change or delete any tenant's schedule.
+pub(super) fn register_owners(table: &mut Table) {
+    table.add("schedule.create", Effect::Stored, create_for_owner);
+    table.add(
+        "schedule.update",
+        Effect::Stored,
+        async |call: Call, params: UpdateParams| {
+            let schedules = &call.app.work.schedules;
+            let tenant = schedules.tenant_of(&params.schedule_id).await?;
+            schedules.update(&tenant, params, call.receipt).await
+        },
+    );
+    table.add(
+        "schedule.delete",
+        Effect::Stored,
+        async |call: Call, params: IdParams| {
+            let schedules = &call.app.work.schedules;
+            let tenant = schedules.tenant_of(&params.schedule_id).await?;
+            schedules
+                .delete(&tenant, params.schedule_id, call.receipt)
+                .await
+        },
+    );
+}
+
+async fn create_for_owner(call: Call, mut new: OwnersSchedule) -> Result<ScheduleResponse> {
+    let (app, target) = (&call.app, &mut new.schedule.target);
+    if target.run_kind == RunKind::Session {
+        let project = Some(target.project.clone()).filter(|project| !project.is_empty());
+        let session = app
+            .owners_session("run", target.agent.take(), None, project)
+            .await?;
+        (target.agent, target.project) = (Some(session.agent), session.project);
+    }
+    let tenant = match new.unattended {
+        true => app.tenants.unattended(),
+        false => app.tenants.local(),
+    };
+    app.work
+        .schedules
+        .create(&tenant, new.schedule, call.receipt)
+        .await
+}
 
 pub(super) fn register(table: &mut Table) {
     table.add(

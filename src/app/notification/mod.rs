@@ -1,8 +1,12 @@
 //! The owner's notifications. Each is stored first; streams then read it from the store.
 
+mod command;
 mod events;
 
 use tokio::sync::watch;
+
+pub use command::run_command;
+pub use events::follow;
 
 use crate::protocol::notification::{Draft, Level, Notification};
 use crate::protocol::{Error, Result, fit};
@@ -127,6 +131,7 @@ pub fn about(page: &str, level: Level, title: &'static str, body: &str) -> Draft
         title: title.into(),
         body: format!("{start}{ellipsis}"),
         link: Some(format!("/#/{page}")),
+        waits_for: None,
     }
 }
 
@@ -136,11 +141,13 @@ fn unknown(id: i64) -> Error {
 
 fn check(draft: &Draft) -> Result<()> {
     let link = draft.link.as_deref().unwrap_or_default();
+    let waits_for = draft.waits_for.as_deref().unwrap_or_default();
     for (field, text, is_required, limit) in [
         ("source", draft.source.as_str(), true, MAX_FIELD_BYTES),
         ("title", &draft.title, true, MAX_FIELD_BYTES),
         ("body", &draft.body, false, MAX_BODY_BYTES),
         ("link", link, false, MAX_FIELD_BYTES),
+        ("waitsFor", waits_for, false, MAX_FIELD_BYTES),
     ] {
         if is_required && text.trim().is_empty() {
             return Err(Error::invalid(format!("{field}: must not be empty")));

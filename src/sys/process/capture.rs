@@ -4,10 +4,11 @@ use std::process::ExitStatus;
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal};
-use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Child;
 use tokio::sync::watch;
 use tokio::time::timeout;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::launcher::Scope;
 use super::spec::{SpawnError, Spec};
@@ -45,9 +46,22 @@ impl Captured {
 impl Scope {
     /// Stdin is closed. Running out of time ends the command's descendants too.
     pub async fn run(&self, spec: &Spec, limits: Capture) -> Result<Captured, SpawnError> {
+        self.run_with_input(spec, Vec::new(), limits).await
+    }
+
+    /// The command need not read its `input`.
+    pub async fn run_with_input(
+        &self,
+        spec: &Spec,
+        input: Vec<u8>,
+        limits: Capture,
+    ) -> Result<Captured, SpawnError> {
         let started = tokio::process::Command::from(self.inherit(spec.command())).spawn();
         let mut child = started.map_err(|error| SpawnError::new(spec, error))?;
-        let (_, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
+        let _feeding = child.stdin.take().map(|mut stdin| {
+            AbortOnDropHandle::new(tokio::spawn(async move { stdin.write_all(&input).await }))
+        });
         let (exited, mut exit) = watch::channel(None);
         tokio::spawn(supervise(child, exited));
         let mut captured = Captured::default();

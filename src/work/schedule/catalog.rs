@@ -8,7 +8,7 @@ use super::cron::Timetable;
 use super::job::JobKind;
 use super::state::RunEnding;
 use super::{Schedules, find_schedule, of_tenant};
-use crate::protocol::owner::Owned;
+use crate::protocol::git::StatusParams;
 use crate::protocol::schedule::{
     CreateParams, DeleteResponse, IdParams, ListParams, ListResponse, MASKED_TOKEN, OfTenant,
     RunStatus, Schedule, ScheduleId, ScheduleResponse, Target, Trigger, UpdateParams,
@@ -103,14 +103,21 @@ impl Schedules {
 
     /// The agent is not checked, since it may come and go before the schedule fires.
     async fn check_target(&self, tenant: &Tenant, target: &Target) -> Result<()> {
+        let (workspace, caller) = (&self.engine.services.workspace, tenant.caller());
+        if target.worktree {
+            tenant.policy().check_method("project.worktree.create")?;
+            let project = StatusParams {
+                project_id: target.project.clone(),
+                worktree_id: None,
+            };
+            // It fails where git cannot work, which is better learnt now than in the night.
+            workspace.status(&caller, project).await?;
+        }
         match JobKind::of(target)? {
-            JobKind::Session(_) => {
-                let (workspace, caller) = (&self.engine.services.workspace, tenant.caller());
-                workspace
-                    .workdir(&caller, &target.project, None)
-                    .await
-                    .map(drop)
-            }
+            JobKind::Session(_) => workspace
+                .workdir(&caller, &target.project, None)
+                .await
+                .map(drop),
             JobKind::Workflow(definition) => self.workflows.check(tenant, &definition).await,
         }
     }
@@ -205,24 +212,9 @@ impl Schedules {
             truncated,
         })
     }
-
-    pub async fn owner_list(&self) -> Result<ListResponse<Owned<OfTenant<Schedule>>>> {
-        let rows = self
-            .store()
-            .read(|db| db.schedules(None, &ListParams::default()))
-            .await?;
-        let show = |Owned { tenant, item }| Owned {
-            item: shown(&self.tenant(&tenant), item, false),
-            tenant,
-        };
-        Ok(ListResponse {
-            schedules: rows.into_iter().map(show).collect(),
-            truncated: false,
-        })
-    }
 }
 
-fn shown(tenant: &Tenant, schedule: Schedule, reveal: bool) -> OfTenant<Schedule> {
+pub fn shown(tenant: &Tenant, schedule: Schedule, reveal: bool) -> OfTenant<Schedule> {
     of_tenant(tenant, if reveal { schedule } else { schedule.masked() })
 }
 

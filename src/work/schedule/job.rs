@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::template;
+use super::worktree::RunWorktree;
 use crate::protocol::schedule::{Policy, RunKind, Schedule, Target};
 use crate::protocol::session::{AgentOptions, SkillRef};
 use crate::protocol::workflow::{Definition, Location, Plan};
@@ -14,6 +15,8 @@ pub struct Job {
     #[serde(rename = "work")]
     pub kind: JobKind,
     pub policy: Policy,
+    /// A workflow makes and tidies its own.
+    pub worktree: Option<RunWorktree>,
 }
 
 impl Job {
@@ -26,7 +29,13 @@ impl Job {
             }) => template::fill(plan.prompts_mut().chain(task), input),
         }?;
         let policy = schedule.policy.unwrap_or_default();
-        Ok(Self { kind, policy })
+        let has_worktree = schedule.target.worktree && matches!(kind, JobKind::Session(_));
+        let worktree = has_worktree.then(|| RunWorktree::new(schedule));
+        Ok(Self {
+            kind,
+            policy,
+            worktree,
+        })
     }
 }
 
@@ -68,6 +77,7 @@ impl JobKind {
             RunKind::Workflow => Self::Workflow(Definition {
                 location: Location {
                     project: Some(target.project),
+                    worktree_key: target.worktree.then(|| "run".into()),
                     ..Location::default()
                 },
                 plan: Plan::decode(&target.plan.ok_or_else(|| needs("plan"))?)?,

@@ -7,6 +7,7 @@ mod catalog;
 mod clock;
 mod cron;
 mod job;
+mod owner;
 mod queue;
 mod relay;
 mod report;
@@ -14,6 +15,7 @@ mod run;
 mod state;
 mod template;
 mod transcript;
+mod worktree;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -21,6 +23,7 @@ use std::sync::Arc;
 use tokio::sync::Notify;
 
 use super::engine::Engine;
+use super::plan;
 use super::workflow::Workflows;
 use crate::protocol::schedule::{OfTenant, RunId, Schedule, ScheduleId};
 use crate::protocol::{Error, Result, TenantName, Time};
@@ -34,6 +37,7 @@ pub struct Schedules {
     pub transcripts: Transcripts,
     engine: Arc<Engine<ActiveRun>>,
     workflows: Workflows,
+    notify: plan::Notify,
     /// Tells the clock that the next tick may have moved.
     retimed: Arc<Notify>,
 }
@@ -42,6 +46,7 @@ impl Schedules {
     pub(super) fn new(
         engine: Arc<Engine<ActiveRun>>,
         workflows: Workflows,
+        notify: plan::Notify,
         transcripts: PathBuf,
     ) -> Self {
         Self {
@@ -51,6 +56,7 @@ impl Schedules {
             },
             engine,
             workflows,
+            notify,
             retimed: Arc::default(),
         }
     }

@@ -147,7 +147,8 @@ impl Schedules {
         let (now, is_workflow) = (self.now(), matches!(job.kind, JobKind::Workflow(_)));
         (row.run.status, row.run.started_at) = (RunStatus::Running, Some(now));
         tx.save_run(&row)?;
-        let state = State::new(is_workflow, job.policy, row.push == Push::Full, now);
+        let mut state = State::new(is_workflow, job.policy, row.push == Push::Full, now);
+        state.worktree = job.worktree.clone();
         tx.save_work_state(row.log, &state)?;
         self.engine.start(tx, self.active(&row), receipt);
         Ok(())

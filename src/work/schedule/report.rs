@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::state::RunEnding;
 use super::{Schedules, find_run, find_schedule, of_tenant, relay};
+use crate::protocol::notification::Level;
 use crate::protocol::schedule::{
     OfTenant, Push, RunId, RunReport, RunStatus, RunsParams, RunsResponse, ScheduleId,
     ScheduledRun, Summary,
@@ -65,7 +66,26 @@ impl Schedules {
         let finished = report(&tenant, &row, Some(row.push))?.to_string();
         tx.append(row.log, [Entry::sent("run.finished", finished)])?;
         tracing::info!(run = %row.run.id, status = ?ending.status, "run finished");
+        self.tell_owner(tx, &row.run)?;
         tx.save_run(&row)
+    }
+
+    /// Nobody watches a scheduled run, so a failure or work to look at is a notification.
+    fn tell_owner(&self, tx: &Tx, run: &ScheduledRun) -> Result<()> {
+        let Summary { error, kept, .. } = &run.summary;
+        let (level, title, detail) = match (run.status, &kept.branch) {
+            (RunStatus::Failed | RunStatus::Timeout, _) => (
+                Level::Error,
+                "Scheduled run failed",
+                error.as_deref().unwrap_or_default(),
+            ),
+            (_, Some(branch)) => (Level::Success, "Scheduled run left work", &**branch),
+            (_, None) => return Ok(()),
+        };
+        let schedule = tx.schedule(None, &run.schedule_id)?;
+        let name = schedule.map(|found| found.item.name).unwrap_or_default();
+        let page = format!("schedules/{}", run.schedule_id);
+        (self.notify)(tx, &page, level, title, &format!("{name}: {detail}"))
     }
 
     pub async fn get_run(&self, tenant: &Tenant, id: RunId) -> Result<Value> {

@@ -164,11 +164,23 @@ impl Driven for ActiveRun {
 
     async fn session(&self, _: &TurnId) -> Result<NewSession> {
         self.tenant.policy().check_method("session.create")?;
-        let both = |run: &Self, db: &Db| Ok((run.turn(db)?, db.live_run(&run.id)?));
-        let (turn, row) = self.read(both).await?;
+        let all = |run: &Self, db: &Db| {
+            let worktree = db.job::<Job>(run.log)?.and_then(|job| job.worktree);
+            Ok((run.turn(db)?, worktree, db.live_run(&run.id)?))
+        };
+        let (turn, worktree, row) = self.read(all).await?;
+        let (workspace, caller) = (
+            &self.schedules.engine.services.workspace,
+            self.tenant.caller(),
+        );
+        let worktree_id = match worktree {
+            Some(worktree) => Some(worktree.prepare(workspace, &caller).await?),
+            None => None,
+        };
         Ok(NewSession {
             params: CreateParams {
                 agent_config: turn.options,
+                worktree_id,
                 ..CreateParams::new(turn.project, turn.agent, turn.model)
             },
             purpose: Purpose {
@@ -203,6 +215,10 @@ impl Driven for ActiveRun {
                 Report::Checked(self.check_workflow().await.err().map(|error| error.message))
             }
             Task::AwaitWorkflow(id) => self.await_workflow(id).await?,
+            Task::Tidy(worktree) => {
+                let workspace = &self.schedules.engine.services.workspace;
+                Report::Tidied(worktree.tidy(workspace, &self.tenant.caller()).await)
+            }
             Task::Transcribe(offset) => {
                 let row = self.read(|run, db| db.live_run(&run.id)).await?;
                 let transcripts = &self.schedules.transcripts;

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::protocol::schedule::{Policy, RunStatus, Summary};
+use super::worktree::RunWorktree;
+use crate::protocol::schedule::{KeptWork, Policy, RunStatus, Summary};
 use crate::protocol::stream::TurnStatus;
 use crate::protocol::workflow::WorkflowId;
 use crate::protocol::{SessionId, Time, TurnId};
@@ -54,6 +55,8 @@ pub struct State {
     transcript_bytes: Option<u64>,
     /// The first cancel or timeout.
     stop: Option<RunEnding>,
+    /// Until it has been tidied.
+    pub worktree: Option<RunWorktree>,
     phase: Phase,
 }
 
@@ -75,6 +78,8 @@ pub enum Phase {
         ending: RunEnding,
         may_retry: bool,
     },
+    /// The last attempt has ended so.
+    Tidying(RunWorktree, RunEnding),
     Finished,
 }
 
@@ -85,6 +90,7 @@ pub enum Task {
     AwaitWorkflow(WorkflowId),
     /// Writes the attempt's events to the transcript, from this offset on.
     Transcribe(u64),
+    Tidy(RunWorktree),
 }
 
 #[derive(Clone, Debug)]
@@ -96,6 +102,7 @@ pub enum Report {
         may_retry: bool,
     },
     Transcribed(u64),
+    Tidied(KeptWork),
 }
 
 #[derive(Debug)]
@@ -115,6 +122,7 @@ impl State {
             retries: 0,
             transcript_bytes: has_transcript.then_some(0),
             stop: None,
+            worktree: None,
             phase: Phase::Pausing(Time(0)),
         }
     }
@@ -197,6 +205,11 @@ impl State {
             ) => {
                 (*must_transcribe, self.transcript_bytes) = (false, Some(bytes));
             }
+            (Input::Report(Report::Tidied(kept)), Phase::Tidying(_, ending)) => {
+                ending.summary.kept = kept;
+                effects.push(Effect::Finish(ending.clone()));
+                self.phase = Phase::Finished;
+            }
             _ => {}
         }
         effects.extend(self.advance(now).map(Effect::Finish));
@@ -222,6 +235,9 @@ impl State {
                 let offset = self.transcript_bytes.filter(|_| *must_transcribe);
                 let transcribe = offset.map(Task::Transcribe).map(Action::Task);
                 (session.clone().map(Action::Close), transcribe)
+            }
+            Phase::Tidying(worktree, _) => {
+                return [Action::Task(Task::Tidy(worktree.clone()))].into();
             }
             Phase::Finished => return Agenda::new(),
         };
@@ -292,6 +308,10 @@ impl State {
             _ => return None,
         };
         let ending = ending.clone();
+        if let Some(worktree) = self.worktree.take() {
+            self.phase = Phase::Tidying(worktree, ending);
+            return None;
+        }
         self.phase = Phase::Finished;
         Some(ending)
     }

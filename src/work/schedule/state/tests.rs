@@ -60,6 +60,7 @@ fn finish(
             attempt,
         ),
         Action::Task(Task::Transcribe(offset)) => (report(Report::Transcribed(offset + 1)), None),
+        Action::Task(Task::Tidy(_)) => (report(Report::Tidied(KeptWork::default())), None),
         Action::Close(session) => (vec![Input::Closed(session)], None),
         Action::Timer(due) => {
             *now = due.max(*now);
@@ -74,7 +75,7 @@ proptest! {
 
     #[test]
     fn only_a_plain_failure_is_tried_again_and_the_run_finishes_once_and_truly(
-        (is_workflow, has_transcript) in any::<(bool, bool)>(),
+        (is_workflow, has_transcript, has_worktree) in any::<(bool, bool, bool)>(),
         max_retries in 0u32..4,
         timeout_ms in prop::option::weighted(0.3, 1u64..900),
         moves in prop::collection::vec(moves(), 0..60),
@@ -83,6 +84,8 @@ proptest! {
         let policy = Policy { max_retries, timeout_ms, ..Policy::default() };
         let mut now = Time(1000);
         let mut state = State::new(is_workflow, policy, has_transcript, now);
+        state.worktree = has_worktree.then(|| RunWorktree { project: "p".into(), branch: "b".into() });
+        let mut is_tidy = !has_worktree;
         let mut effects = state.apply(Input::Tick, now);
         let (mut attempts, mut stop, mut open_session) = (Vec::new(), None, None);
         for next in moves {
@@ -107,12 +110,16 @@ proptest! {
                     continue;
                 }
                 Move::Cancel => {
-                    stop.get_or_insert(RunStatus::Cancelled);
+                    // The ending is settled before the worktree is tidied.
+                    if !matches!(state.phase, Phase::Tidying(..)) {
+                        stop.get_or_insert(RunStatus::Cancelled);
+                    }
                     vec![Input::Cancel(None)]
                 }
                 Move::Finish(pick, result) => {
                     let action = pick.get(&Vec::from_iter(agenda)).clone();
                     open_session.take_if(|open| action == Action::Close(open.clone()));
+                    is_tidy |= matches!(action, Action::Task(Task::Tidy(_))) && open_session.is_none();
                     let (inputs, attempt) = finish(action, result, &mut now);
                     attempts.extend(attempt);
                     if timeout_ms.is_some_and(|ms| now.0 >= 1000 + ms.get() as i64) {
@@ -131,7 +138,7 @@ proptest! {
             let last = attempts.last().map(|&(status, _)| status);
             let success = last.filter(|&status| status == RunStatus::Success);
             prop_assert_eq!(Some(ending.status), success.or(stop).or(last));
-            prop_assert_eq!(open_session, None);
+            prop_assert_eq!((open_session, is_tidy), (None, true));
             if stop.is_none() && attempts.last() == Some(&(RunStatus::Failed, false)) {
                 prop_assert_eq!(attempts.len(), max_retries as usize + 1);
             }

@@ -13,11 +13,18 @@ impl Policy {
         Self::new(&server.policy, root, device, Approvals::Ask, trusted)
     }
 
-    /// The policy of the tenant `local`.
+    /// The policy of the tenant `local`, which may work anywhere unless it names roots.
     pub fn for_owner(config: &Config) -> Self {
         let (root, device) = (&config.workspace_root, device_paths(config));
         let mut policy = Self::new(&config.local.policy, root, device, Approvals::Owner, true);
+        let named = &config.local.policy.allowed_project_roots;
+        policy.whole_roots = named.iter().map(|root| root.to_path_buf()).collect();
+        if named.is_empty() {
+            policy.whole_roots.push("/".into());
+            policy.project_roots.push("/".into());
+        }
         policy.project_roots.push(config.local_root());
+        policy.spare_root = Some(config.local_root().join("worktrees"));
         policy
     }
 }

@@ -1,5 +1,6 @@
 //! What all work on files shares: running off the runtime, and turning bytes and errors into replies.
 
+use std::ffi::OsStr;
 use std::fmt::Display;
 use std::io;
 use std::path::Path;
@@ -47,6 +48,12 @@ pub fn delete_tree(path: &Path) -> io::Result<()> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         outcome => outcome,
     }
+}
+
+/// A short name that stands for `name`, and is safe as one step of a path.
+pub fn folder_name(name: impl AsRef<OsStr>) -> String {
+    let digest = ring::digest::digest(&ring::digest::SHA256, name.as_ref().as_encoded_bytes());
+    hex::encode(&digest.as_ref()[..8])
 }
 
 pub fn kind_of(metadata: &Metadata) -> Kind {

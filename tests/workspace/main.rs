@@ -11,6 +11,7 @@ mod files;
 mod fixture;
 mod git;
 mod merging;
+mod owner;
 mod policy;
 mod projects;
 mod pushing;

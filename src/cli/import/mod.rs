@@ -224,7 +224,8 @@ fn import_database(
         .servers
         .iter()
         .map(|server| Policy::for_server(config, server));
-    let policies: Vec<_> = servers.chain([Policy::for_owner(config)]).collect();
+    let owner = config.servers.is_empty().then(|| Policy::for_owner(config));
+    let policies: Vec<_> = servers.chain(owner).collect();
     for (what, row) in &mut rows {
         if policies
             .iter()

@@ -154,6 +154,10 @@ pub struct Policy {
     pub workspace_root: PathBuf,
     /// Where projects may live, the workspace root included. Symlinks are not resolved.
     pub project_roots: Vec<PathBuf>,
+    /// The owner's roots, each of which may itself be a project.
+    pub(super) whole_roots: Vec<PathBuf>,
+    /// Where a worktree goes when there is no room beside its project. Only the owner has one.
+    pub spare_root: Option<PathBuf>,
     pub allow_external_documents: bool,
     pub max_upload_bytes: Option<u64>,
     pub allow_commands: Vec<CommandPattern>,
@@ -190,6 +194,8 @@ impl Policy {
             require_verdict: written.require_verdict,
             workspace_root: workspace_root.to_path_buf(),
             project_roots: more_roots.chain([workspace_root.to_path_buf()]).collect(),
+            whole_roots: Vec::new(),
+            spare_root: None,
             allowed_methods: written.allowed_methods.clone(),
             allowed_agents: written.allowed_agents.clone(),
             allow_external_documents: written.allow_external_documents,

@@ -142,18 +142,19 @@ impl Policy {
         resolve_all(&self.project_roots).collect()
     }
 
-    /// Resolves the absolute path of a project or worktree, which must lie below an allowed root.
+    /// Resolves the absolute path of a project or worktree, which must lie within the roots.
     pub fn check_project_path(&self, path: &Path) -> Result<PathBuf> {
         let real = resolve(path)?;
         let roots = self.real_roots();
-        if !roots.iter().any(|root| real.starts_with(root)) || self.is_own(&real) {
+        if !roots.iter().any(|root| real.starts_with(root)) {
             let what = format!("a project at {}", path.display());
             return Err(denied(what, "allowed_project_roots"));
         }
-        if resolve_all(&self.device.roots)
+        self.check_not_own(&real)?;
+        let is_root = resolve_all(&self.device.roots)
             .chain(roots)
-            .any(|root| root == real)
-        {
+            .any(|root| root == real);
+        if is_root && !resolve_all(&self.whole_roots).any(|root| real.starts_with(root)) {
             let what = format!("the root {} itself to be a project", path.display());
             return Err(denied(what, "allowed_project_roots"));
         }
@@ -175,14 +176,20 @@ impl Policy {
         Ok(())
     }
 
-    /// Refuses to delete a directory that holds a root, or the daemon's own files.
+    /// Refuses to delete a directory that holds a root, the home or the daemon's own files.
     pub fn check_deletable(&self, real: &Path) -> Result<()> {
-        let mut kept = [&self.device.own, &self.device.roots, &self.project_roots]
-            .into_iter()
-            .flat_map(|paths| resolve_all(paths));
+        let home = vec![from_home(Path::new("~"))];
+        let mut kept = [
+            &self.device.own,
+            &self.device.roots,
+            &self.project_roots,
+            &home,
+        ]
+        .into_iter()
+        .flat_map(|paths| resolve_all(paths));
         if kept.any(|path| path.starts_with(real)) {
             return Err(Code::PolicyDenied.because(format!(
-                "{} holds a project root or the daemon's own files, which no policy lets a server delete",
+                "{} holds a project root, the home or the daemon's own files, which no policy lets a tenant delete",
                 real.display()
             )));
         }

@@ -134,7 +134,7 @@ async fn admit_new(caller: &Caller, wanted: PathBuf) -> Result<PathBuf> {
 /// The error does not tell a project that the caller may not see from one that does not exist.
 fn not_found(project: &str) -> Error {
     Code::ProjectNotFound.because(format!(
-        "there is no project {} under this server's `allowed_project_roots`",
+        "there is no project {} under the policy's `allowed_project_roots`",
         fit::prefix(project, 200)
     ))
 }

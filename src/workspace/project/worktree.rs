@@ -2,13 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
+use rustix::fs::{Access, access};
+
 use super::admit_new;
 use crate::protocol::project::{
     Worktree, WorktreeCreateParams, WorktreeListResponse, WorktreeResponse,
 };
 use crate::protocol::{Error, Result, Time, WorktreeId, fit};
 use crate::store::WorktreeRow;
-use crate::workspace::disk::exists;
+use crate::workspace::disk::{blocking, exists, folder_name};
 use crate::workspace::git::{Git, check_ref, optional_ref};
 use crate::workspace::{Caller, Workdir, Workspace};
 
@@ -75,7 +77,7 @@ impl Workspace {
         branch: &str,
     ) -> Result<Option<Worktree>> {
         let workdir = self.workdir(caller, project, None).await?;
-        let rows = self.worktree_rows(&workdir.project_dir).await?;
+        let rows = self.visible_worktrees(caller, &workdir.project_dir).await?;
         let row = rows.into_iter().find(|row| row.branch == branch);
         Ok(row.map(|row| describe(workdir.project(), row)))
     }
@@ -83,7 +85,8 @@ impl Workspace {
     pub async fn worktrees(&self, caller: &Caller, project: &str) -> Result<WorktreeListResponse> {
         let (project_dir, row) = self.find_project(caller, project).await?;
         let project = row.map_or_else(|| project.to_owned(), |row| row.id.to_string());
-        let rows = self.worktree_rows(&project_dir).await?.into_iter();
+        let rows = self.visible_worktrees(caller, &project_dir).await?;
+        let rows = rows.into_iter();
         let mut worktrees = rows.map(|row| describe(project.clone(), row)).collect();
         let truncated = fit::keep_fitting(&mut worktrees, caller.payload_bytes);
         Ok(WorktreeListResponse {
@@ -97,14 +100,35 @@ impl Workspace {
         self.store.read(move |db| db.worktrees(&project_dir)).await
     }
 
-    /// A worktree goes beside the project, or beside the monorepo that holds it.
+    /// Another tenant may have put a worktree of a shared project outside the caller's roots.
+    async fn visible_worktrees(&self, caller: &Caller, project: &Path) -> Result<Vec<WorktreeRow>> {
+        let (mut rows, policy) = (self.worktree_rows(project).await?, caller.policy());
+        blocking(move || {
+            rows.retain(|row| policy.check_project_path(&row.path).is_ok());
+            Ok(rows)
+        })
+        .await
+    }
+
+    /// A worktree goes beside the project, or beside the monorepo that holds it. Where the owner
+    /// may not write there, it goes to the spare root, which no server reaches.
     async fn default_path(&self, caller: &Caller, git: &Git<'_>, branch: &str) -> Result<PathBuf> {
         let key = git.dir.display().to_string();
         let project = self.store.read(move |db| db.project(&key)).await?;
         let directory = git.dir.file_name().unwrap_or_default().display();
         let name = project.map_or_else(|| directory.to_string(), |project| project.name);
         let sibling = format!("{name}-{branch}").replace('/', "-");
-        admit_new(caller, git.top.with_file_name(sibling)).await
+        let beside = admit_new(caller, git.top.with_file_name(&sibling)).await;
+        let Some(spare_root) = &caller.policy.spare_root else {
+            return beside;
+        };
+        let parent = git.top.parent().unwrap_or(&git.top).to_owned();
+        let is_writable = blocking(move || Ok(access(parent, Access::WRITE_OK).is_ok()));
+        if beside.is_ok() && is_writable.await? {
+            return beside;
+        }
+        let spare = spare_root.join(folder_name(&git.top)).join(sibling);
+        admit_new(caller, spare).await
     }
 
     /// Refuses a path that holds files. Forgets the worktrees that were deleted by hand, and for which

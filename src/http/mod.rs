@@ -10,6 +10,7 @@ mod flows;
 mod listener;
 mod notifications;
 mod owner;
+mod projects;
 mod routes;
 mod runs;
 mod schedules;

@@ -11,7 +11,8 @@ use serde_json::{Map, Value, json};
 use super::error::{HttpError, Result};
 use super::extract::{Body, Id, MAX_BODY_BYTES};
 use super::{
-    Api, access, chat, console, flows, notifications, owner, runs, schedules, sessions, sse,
+    Api, access, chat, console, flows, notifications, owner, projects, runs, schedules, sessions,
+    sse,
 };
 use crate::protocol::Error;
 
@@ -99,6 +100,7 @@ fn with_token() -> Router<Api> {
         .route("/api/status", get(owner::status))
         .route("/api/agents", get(owner::agents))
         .route("/api/projects", get(owner::projects))
+        .route("/api/projects/all", get(projects::all))
         .route("/api/reload", post(owner::reload))
         .route(
             "/api/restart",

@@ -253,6 +253,9 @@ pub struct ChatRequest {
     pub command: Option<String>,
     #[serde(default)]
     pub read_only: bool,
+    /// Nobody watches this turn: its tool calls run, and its questions get no answer.
+    #[serde(default)]
+    pub unattended: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

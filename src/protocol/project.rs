@@ -76,7 +76,7 @@ pub struct RemoveResponse {
     pub terminated_sessions: Vec<SessionId>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Worktree {
     pub worktree_id: WorktreeId,
@@ -96,9 +96,34 @@ pub struct WorktreeCreateParams {
     pub path: Option<PathBuf>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub struct WorktreeResponse {
     pub worktree: Worktree,
+}
+
+/// A project as the owner sees it: registered, or only worked in.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Directory {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project_id: Option<ProjectId>,
+    pub name: String,
+    pub path: PathBuf,
+    pub open_sessions: u32,
+    pub worktrees: Vec<ListedWorktree>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ListedWorktree {
+    pub worktree_id: WorktreeId,
+    pub path: PathBuf,
+    pub branch: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Directories {
+    pub projects: Vec<Directory>,
 }
 
 #[derive(Serialize)]

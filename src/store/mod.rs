@@ -16,6 +16,7 @@ mod notifications;
 mod outbox;
 mod plans;
 mod predecessor;
+mod project_list;
 mod projects;
 mod receipt;
 mod requests;

@@ -11,6 +11,8 @@ use rustix::process::{Pid, WaitId, WaitIdOptions, WaitOptions, waitid, waitpid};
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 use tokio::signal::unix::{SignalKind, signal};
 
+use super::process::Spec;
+
 /// The path of this binary. If the command `name` leads to it, then that path with its links
 /// unresolved, because a package manager's link outlives upgrades.
 pub fn own_path(name: impl AsRef<OsStr>) -> io::Result<PathBuf> {
@@ -39,6 +41,26 @@ pub fn exec(program: &Path) -> io::Error {
     let mut command = with_own_arguments(program);
     super::process::restore_open_files(&mut command);
     command.exec()
+}
+
+/// Becomes another program, on this process's terminal. Returns only if that fails.
+pub fn exec_on_terminal(spec: &Spec) -> io::Error {
+    let mut command = std::process::Command::new(&spec.program);
+    if let Some(directory) = &spec.cwd {
+        command.current_dir(directory).env("PWD", directory);
+    }
+    command.args(&spec.args).envs(&spec.env).exec()
+}
+
+/// Whether SIGHUP was ignored when this program started, as nohup has it.
+#[expect(unsafe_code, reason = "no safe wrapper reads a signal's action")]
+pub fn ignores_hang_up() -> bool {
+    // SAFETY: zeroes are a valid `sigaction`, and with no new action the call only fills it in.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &raw mut action) == 0
+            && action.sa_sigaction == libc::SIG_IGN
+    }
 }
 
 /// Children from before an `exec` are unknown to the runtime, and would stay zombies. Call this

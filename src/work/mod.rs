@@ -12,6 +12,7 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 
 pub use engine::Services;
+pub use schedule::branch_about;
 
 use crate::protocol::Result;
 use crate::store::Tx;

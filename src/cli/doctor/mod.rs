@@ -19,10 +19,14 @@ use crate::protocol::owner::Status;
 use crate::store;
 use crate::sys::process::Launcher;
 
+const AS_SERVICE: &str = "if it works in this shell, give the service this shell's variables with `phonond service install`";
+
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 enum Grade {
     Ok,
+    /// Not installed, and not needed.
+    Absent,
     Warning,
     Failure,
 }
@@ -64,6 +68,7 @@ impl Finding {
     fn print(&self) -> io::Result<()> {
         let mark = match self.grade {
             Grade::Ok => (Style::Good, "ok    "),
+            Grade::Absent => (Style::Dim, "none  "),
             Grade::Warning => (Style::Warn, "warn  "),
             Grade::Failure => (Style::Bad, "FAIL  "),
         };
@@ -185,7 +190,10 @@ async fn agents(config: &Config, api: Option<&Api>) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
     for agent in &agents {
         let subject = format!("agent {}", agent.agent_id);
-        let fix = "install it and log in, or mend its [[agents]] entry; if it works in this shell, run `phonond service install` again";
+        let fix = match agent.version {
+            Some(_) => format!("start it in a terminal, and log in or update it; {AS_SERVICE}"),
+            None => format!("install it, or mend its [[agents]] entry; {AS_SERVICE}"),
+        };
         findings.push(match (&agent.unavailable_reason, &agent.version) {
             (None, Some(version)) => Finding::ok(&subject, format!("{version}, ready")),
             (None, None) => Finding::ok(&subject, "ready"),
@@ -193,13 +201,20 @@ async fn agents(config: &Config, api: Option<&Api>) -> Result<Vec<Finding>> {
             (Some(why), Some(version)) => {
                 Finding::warning(&subject, format!("{version}: {why}"), fix)
             }
-            // An agent that is neither configured nor installed is no fault.
-            (Some(why), None) => Finding::ok(&subject, format!("not in use ({why})")),
+            (Some(why), None) => Finding {
+                grade: Grade::Absent,
+                ..Finding::ok(&subject, why)
+            },
         });
     }
     if !agents.iter().any(|agent| agent.available) {
-        let fix =
-            "install Claude Code, Codex, Gemini CLI, OpenCode, Hermes or OpenClaw, and log in";
+        let fix = match agents.iter().find(|agent| agent.version.is_some()) {
+            Some(installed) => format!("mend {}, as is said above", installed.agent_id),
+            None => {
+                "install Claude Code, Codex, Gemini CLI, OpenCode, Hermes or OpenClaw, and log in"
+                    .into()
+            }
+        };
         findings.push(Finding::failure("agents", "none is ready", fix));
     }
     Ok(findings)

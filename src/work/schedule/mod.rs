@@ -22,6 +22,8 @@ use std::sync::Arc;
 
 use tokio::sync::Notify;
 
+pub use worktree::branch_about;
+
 use super::engine::Engine;
 use super::plan;
 use super::workflow::Workflows;

@@ -8,7 +8,7 @@ use crate::protocol::{Code, Result, Time, WorktreeId};
 use crate::sys::zones;
 use crate::workspace::{Caller, Workspace};
 
-const NAME_CHARS: usize = 32;
+const NAME_CHARS: usize = 24;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct RunWorktree {
@@ -16,15 +16,21 @@ pub struct RunWorktree {
     pub branch: String,
 }
 
+/// A new branch that is named after a text, such as `phonond/fix-the-tests-2027-01-31-0a1b2c`.
+pub fn branch_about(text: &str) -> String {
+    let start: String = text.chars().take(NAME_CHARS).collect();
+    let words = start.split(|c: char| !c.is_alphanumeric());
+    let words = words.filter(|word| !word.is_empty());
+    let name: String = words.map(|word| word.to_lowercase() + "-").collect();
+    let day = zones::local().to_datetime(Time::now().timestamp()).date();
+    format!("phonond/{name}{day}-{:06x}", fastrand::u32(..1 << 24))
+}
+
 impl RunWorktree {
-    /// On a branch such as `phonond/nightly-2027-01-31-0a1b2c`.
     pub fn new(schedule: &Schedule) -> Self {
-        let plain = |c: char| if c.is_alphanumeric() { c } else { '-' };
-        let name: String = schedule.name.chars().take(NAME_CHARS).map(plain).collect();
-        let day = zones::local().to_datetime(Time::now().timestamp()).date();
         Self {
             project: schedule.target.project.clone(),
-            branch: format!("phonond/{name}-{day}-{:06x}", fastrand::u32(..1 << 24)),
+            branch: branch_about(&schedule.name),
         }
     }
 

@@ -3,7 +3,9 @@
 use super::App;
 use crate::protocol::discovery::DEFAULT_MODEL;
 use crate::protocol::owner::ChatRequest;
-use crate::protocol::session::{CreateParams, InterruptResponse, SendParams, SendResponse};
+use crate::protocol::session::{
+    CreateParams, InterruptResponse, SendParams, SendResponse, SwitchModelParams, WhenRunning,
+};
 use crate::protocol::{AgentId, Code, Error, Result, TurnId};
 use crate::session::{Purpose, Session};
 use crate::store::Receipt;
@@ -18,7 +20,7 @@ impl App {
         let input = last
             .ok_or_else(|| Error::invalid("messages: must not be empty"))?
             .content;
-        if input.trim().is_empty() {
+        if input.trim().is_empty() && chat.command.is_none() && chat.attachments.is_empty() {
             let at = chat.messages.len();
             return Err(Error::invalid(format!(
                 "messages[{at}].content: must not be empty"
@@ -26,13 +28,30 @@ impl App {
         }
         let (sessions, owner) = (&self.sessions, self.tenants.local());
         let session = match &chat.session_id {
-            Some(id) => sessions.get_for(&owner, id).await?,
+            Some(id) => {
+                let session = sessions.get_for(&owner, id).await?;
+                if let Some(model) = chat.model
+                    && model != session.describe().await?.model
+                {
+                    let switch = SwitchModelParams {
+                        session_id: id.clone(),
+                        model,
+                        when_running: WhenRunning::AfterCurrentTurn,
+                    };
+                    session.switch_model(switch, Receipt::default()).await?;
+                }
+                session
+            }
             None => {
                 let defaults = self
                     .owners_session("chat", chat.agent, chat.model, chat.project)
                     .await?;
                 let params = CreateParams {
                     initial_context: chat.messages,
+                    worktree_id: chat.worktree_id,
+                    client_tag: chat.client_tag.or(defaults.client_tag),
+                    conversation_id: chat.conversation_id,
+                    track_changes: chat.track_changes.unwrap_or(true),
                     ..defaults
                 };
                 sessions
@@ -47,6 +66,10 @@ impl App {
             .await?;
         let params = SendParams {
             turn_id: Some(turn_id),
+            attachments: chat.attachments,
+            command: chat.command,
+            read_only: chat.read_only,
+            unattended: chat.unattended,
             ..SendParams::new(session.id.clone(), input)
         };
         let sent = session.send(params, receipt).await;

@@ -40,6 +40,7 @@ async fn expire(app: &App) -> Result<()> {
         app.store.expire_logs(&tenant.name, cutoff).await?;
     }
     app.work.schedules.transcripts.prune().await?;
+    app.sessions.delete_stale_files().await?;
     app.store.expire_requests().await?;
     app.store.release_space().await
 }

@@ -44,7 +44,7 @@ impl From<Error> for HttpError {
             NotFound | SessionNotFound | SessionNotInTenant | ProjectNotFound | SkillNotFound
             | WorktreeNotFound | HookResolveInvalid => StatusCode::NOT_FOUND,
             DocumentTooLarge => StatusCode::PAYLOAD_TOO_LARGE,
-            TenantQuotaExceeded | DeviceQuotaExceeded | DiskUnwritable => {
+            TenantQuotaExceeded | LimitReached | DeviceQuotaExceeded | DiskUnwritable => {
                 StatusCode::TOO_MANY_REQUESTS
             }
             Internal => StatusCode::INTERNAL_SERVER_ERROR,

@@ -91,11 +91,37 @@ fn with_token() -> Router<Api> {
         .route("/api/sessions/{id}/transcript", get(sessions::transcript))
         .route(
             "/api/sessions/{id}/interrupt",
-            action("session.interrupt", "sessionId"),
+            action_with_body("session.interrupt", "sessionId"),
         )
         .route(
             "/api/sessions/{id}/terminate",
             action("session.terminate", "sessionId"),
+        )
+        .route("/api/sessions/{id}/changes", get(sessions::changes))
+        .route(
+            "/api/sessions/{id}/undo",
+            action_with_body("session.undo", "sessionId"),
+        )
+        .route("/api/sessions/{id}/queue", get(sessions::queue))
+        .route(
+            "/api/sessions/{id}/dequeue",
+            action_with_body("session.dequeue", "sessionId"),
+        )
+        .route(
+            "/api/sessions/{id}/stop-task",
+            action_with_body("session.stopTask", "sessionId"),
+        )
+        .route(
+            "/api/sessions/{id}/handoff",
+            action("session.handoff", "sessionId"),
+        )
+        .route("/api/usage", get(sessions::usage))
+        .route("/api/rules", get(sessions::rules))
+        .route(
+            "/api/rules/{id}",
+            delete(async |State(api): State<Api>, Id(id): Id<String>| {
+                api.act("rule.revoke", json!({"ruleId": id})).await
+            }),
         )
         .route("/api/status", get(owner::status))
         .route("/api/agents", get(owner::agents))

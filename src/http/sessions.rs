@@ -1,4 +1,4 @@
-//! `/api/sessions`: the sessions of every tenant, and their transcripts.
+//! `/api/sessions`: the sessions of every tenant, with their transcripts, usage and rules.
 
 use axum::Json;
 use axum::extract::State;
@@ -11,17 +11,31 @@ use super::Api;
 use super::error::{Reply, Result};
 use super::extract::{Id, Page, Query};
 use super::sse::{Resume, Subscriber};
+use crate::protocol::changes::ChangesResponse;
+use crate::protocol::input::QueueResponse;
 use crate::protocol::owner::{Session, Sessions, Transcript};
+use crate::protocol::rule::Rules;
 use crate::protocol::session::Status;
-use crate::protocol::{Error, SessionId, TenantName};
-use crate::session::{SessionFilter, Side, Stored};
+use crate::protocol::{Error, SessionId, TenantName, TurnId, usage};
+use crate::session::{SessionFilter, SessionOrder, Side, Stored};
 
 const TRANSCRIPT_PAGE: u32 = 200;
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Filter {
     tenant: Option<TenantName>,
     status: Option<Status>,
+    project_dir: Option<String>,
+    q: Option<String>,
+    order: Option<Order>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Order {
+    Created,
+    Activity,
 }
 
 pub async fn list(
@@ -32,7 +46,12 @@ pub async fn list(
     let filter = SessionFilter {
         tenant: filter.tenant,
         status: filter.status,
-        newest_first: true,
+        project_dir: filter.project_dir,
+        search: filter.q,
+        order: match filter.order {
+            Some(Order::Activity) => SessionOrder::LatestActivity,
+            Some(Order::Created) | None => SessionOrder::Newest,
+        },
         ..SessionFilter::default()
     };
     let listed = api
@@ -44,6 +63,55 @@ pub async fn list(
 
 pub async fn get(State(api): State<Api>, Id(id): Id<SessionId>) -> Reply<Session> {
     Ok(Json(api.app.sessions.get(&id).await?.view().await?))
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct OfTurn {
+    turn_id: Option<TurnId>,
+}
+
+pub async fn changes(
+    State(api): State<Api>,
+    Id(id): Id<SessionId>,
+    Query(of): Query<OfTurn>,
+) -> Reply<ChangesResponse> {
+    Ok(Json(
+        api.app.sessions.get(&id).await?.changes(of.turn_id).await?,
+    ))
+}
+
+pub async fn queue(
+    State(api): State<Api>,
+    Id(id): Id<SessionId>,
+    Query(page): Query<Page<String>>,
+) -> Reply<QueueResponse> {
+    let size = page.size()?;
+    Ok(Json(
+        api.app
+            .sessions
+            .get(&id)
+            .await?
+            .queue(page.cursor, Some(size))
+            .await?,
+    ))
+}
+
+pub async fn usage(
+    State(api): State<Api>,
+    Query(filter): Query<Filter>,
+    Query(params): Query<usage::GetParams>,
+) -> Reply<usage::GetResponse> {
+    Ok(Json(
+        api.app
+            .sessions
+            .usage(filter.tenant, params, usize::MAX)
+            .await?,
+    ))
+}
+
+pub async fn rules(State(api): State<Api>) -> Reply<Rules> {
+    Ok(Json(api.app.sessions.rules().await?))
 }
 
 #[derive(Deserialize)]

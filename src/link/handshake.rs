@@ -12,7 +12,15 @@ use crate::protocol::{self, Time, fit, params};
 use crate::sys::rpc::{self, Message, RpcError};
 use crate::tenant::HELLO_ID;
 
-const FEATURES: &[&str] = &["session.events"];
+const FEATURES: &[&str] = &[
+    "session.events",
+    "attachments",
+    "commands",
+    "queue",
+    "usage",
+    "changes",
+    "conversations",
+];
 const MAX_QUOTED_BYTES: usize = 300;
 
 /// Sends the hello. Gives the welcome, and the frames that overtook it.

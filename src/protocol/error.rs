@@ -15,6 +15,9 @@ pub enum Code {
     SessionNotInTenant,
     #[serde(rename = "errTenantQuotaExceeded")]
     TenantQuotaExceeded,
+    /// A quota of the tenant's that no other work's end will free, so nothing waits for it.
+    #[serde(rename = "errTenantQuotaExceeded", skip_deserializing)]
+    LimitReached,
     #[serde(rename = "errDeviceQuotaExceeded")]
     DeviceQuotaExceeded,
     /// The disk is full or failing. Servers know it as a quota of the device.

@@ -196,6 +196,9 @@ pub struct SendParams {
     /// The agent may read but change nothing. Set by planning and the owner's chat, never by a server.
     #[serde(skip)]
     pub read_only: bool,
+    /// The owner has approved its calls beforehand, and answers no question.
+    #[serde(skip)]
+    pub unattended: bool,
 }
 
 impl SendParams {
@@ -211,6 +214,7 @@ impl SendParams {
             attachments: Vec::new(),
             command: None,
             read_only: false,
+            unattended: false,
         }
     }
 }

@@ -142,6 +142,10 @@ pub enum Body {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         attachments: Vec<String>,
     },
+    /// Transcript only: this much of the end of the turn's streamed reply is void.
+    Retract {
+        bytes: usize,
+    },
     /// Transcript only: context that reached the agent.
     Context {
         speaker: Role,
@@ -177,6 +181,7 @@ impl Body {
             Self::Result { .. } => "result",
             Self::Error { .. } => "error",
             Self::Input { .. } => "input",
+            Self::Retract { .. } => "retract",
             Self::Context { .. } => "context",
             Self::Approval { .. } => "approval",
             Self::Verdict { .. } => "verdict",
@@ -191,6 +196,7 @@ impl Body {
             Self::ToolCall { .. } | Self::ToolResult { .. } => Some(Verbosity::Tools),
             Self::Thinking { .. } | Self::Token { .. } => Some(Verbosity::Trace),
             Self::Input { .. }
+            | Self::Retract { .. }
             | Self::Context { .. }
             | Self::Approval { .. }
             | Self::Verdict { .. } => None,

@@ -5,13 +5,36 @@ use std::sync::Arc;
 use super::Sessions;
 use crate::protocol::hook::{ResolveParams, Verdict};
 use crate::protocol::interaction::Reply;
-use crate::protocol::{HookId, SessionId};
+use crate::protocol::rule::Always;
+use crate::protocol::{HookId, Result, SessionId};
 use crate::tenant::Tenant;
 
 impl Sessions {
     /// The owner's verdict. This and the next two say whether the answer counted.
-    pub fn decide(&self, hook: HookId, verdict: Verdict) -> impl Future<Output = bool> + use<> {
-        self.settle(move |own| Some(own.approvals.decide(&hook, &verdict)?.session_id))
+    pub async fn decide(
+        &self,
+        hook: HookId,
+        verdict: Verdict,
+        always: Option<Always>,
+    ) -> Result<bool> {
+        // The rules come first, since the agent's next call may follow at once.
+        let mut rules = Vec::new();
+        if let Some(reach) = always {
+            self.recovered.cancelled().await;
+            let Some(call) = self.approvals.get(&hook) else {
+                return Ok(false);
+            };
+            rules = self.grant(&call, reach).await?;
+        }
+        let counted =
+            self.settle(move |own| Some(own.approvals.decide(&hook, &verdict)?.session_id));
+        if counted.await {
+            return Ok(true);
+        }
+        if !rules.is_empty() {
+            self.revoke_rules(rules).await?;
+        }
+        Ok(false)
     }
 
     pub fn resolve(

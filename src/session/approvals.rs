@@ -1,11 +1,13 @@
 //! Tool calls that wait for a verdict. Anything but a clear verdict refuses the call.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::Session;
+use super::rules::Details;
 use super::verdicts::{Answers, FirstOffer};
 use super::waitlist::Waitlist;
 use crate::agent::{Effect, ToolRequest};
@@ -13,7 +15,7 @@ use crate::config::policy;
 use crate::protocol::hook::{FiredParams, Payload, ResolveParams, Verdict};
 use crate::protocol::owner::{Approval, LinkState};
 use crate::protocol::params::{self, MAX_ID_BYTES};
-use crate::protocol::{HookId, Time, TurnId, fit};
+use crate::protocol::{HookId, SessionId, Time, TurnId, fit};
 use crate::store::Audience;
 use crate::tenant::Activity;
 use crate::tenant::{Judge, Tenant};
@@ -27,9 +29,17 @@ pub struct Approvals(Waitlist<Approval>);
 impl Approvals {
     /// Oldest first.
     pub fn waiting(&self) -> Vec<Approval> {
-        let mut waiting: Vec<_> = self.0.views().into_iter().map(|(view, _)| view).collect();
+        let mut waiting = self.0.map(Approval::clone);
         waiting.sort_by_key(|approval| approval.created_at);
         waiting
+    }
+
+    pub(super) fn get(&self, hook: &HookId) -> Option<Approval> {
+        self.0.get(hook)
+    }
+
+    pub(super) fn sessions(&self) -> HashSet<SessionId> {
+        HashSet::from_iter(self.0.map(|call| call.session_id.clone()))
     }
 
     /// The owner's verdict. Gives the call if it still waited.
@@ -57,10 +67,27 @@ impl Approvals {
 pub struct Hook {
     pub fired: FiredParams,
     pub expires_at: Time,
+    details: Details,
+}
+
+/// Why a call is refused though nobody refused it, in words for the agent.
+#[derive(Debug, thiserror::Error)]
+pub enum NoVerdict {
+    #[error("Nobody approved this call in time.")]
+    Expired,
+    #[error("The approval failed: {0}")]
+    Failed(String),
+    #[error("The verdict made no sense: {0}")]
+    Unreadable(crate::protocol::Error),
 }
 
 impl Session {
-    pub(super) fn new_hook(&self, turn_id: Option<TurnId>, request: &ToolRequest) -> Hook {
+    pub(super) fn new_hook(
+        &self,
+        turn_id: Option<TurnId>,
+        request: &ToolRequest,
+        details: Details,
+    ) -> Hook {
         let fired = FiredParams {
             session_id: self.id.clone(),
             hook_id: HookId::mint(),
@@ -79,7 +106,11 @@ impl Session {
                 for_owner: self.owner_approves(),
             });
         let expires_at = fired.at.plus(self.tenant.policy().approval_timeout);
-        Hook { fired, expires_at }
+        Hook {
+            fired,
+            expires_at,
+            details,
+        }
     }
 
     fn owner_approves(&self) -> bool {
@@ -93,7 +124,7 @@ impl Session {
     pub(super) fn await_verdict(
         &self,
         hook: &Hook,
-    ) -> impl Future<Output = Result<Verdict, String>> + use<> {
+    ) -> impl Future<Output = Result<Verdict, NoVerdict>> + use<> {
         let (tenant, log) = (&self.tenant, self.log);
         let (fired, expires_at) = (hook.fired.clone(), hook.expires_at);
         let view = Approval {
@@ -110,8 +141,8 @@ impl Session {
             node: self.record.purpose.node.clone(),
             sandboxed: false,
             denial_ends_turn: tenant.policy().abort_ends_turn,
-            diff: None,
-            grants: Vec::new(),
+            diff: hook.details.diff.clone(),
+            grants: hook.details.grants.clone(),
         };
         let wait =
             (self.sessions.approvals.0).add(&fired.hook_id, view, tenant, self.owner_approves());
@@ -127,10 +158,11 @@ impl Session {
                 .answer(("hook.fired", &fired), Some(log), patience)
                 .await
             {
-                None => Err("Nobody approved this call in time.".into()),
-                Some(Err(error)) => Err(format!("The approval failed: {error}")),
-                Some(Ok(answer)) => params::decode(params::without_nulls(answer))
-                    .map_err(|error| format!("The verdict made no sense: {error}")),
+                None => Err(NoVerdict::Expired),
+                Some(Err(error)) => Err(NoVerdict::Failed(error.to_string())),
+                Some(Ok(answer)) => {
+                    params::decode(params::without_nulls(answer)).map_err(NoVerdict::Unreadable)
+                }
             }
         }
     }

@@ -91,8 +91,7 @@ async fn summarise(session: &Session, history: &History, model: String) -> Resul
         ..TurnRequest::default()
     };
     let (setup, _) = prepare::set_up(session, &request, model.clone()).await?;
-    let scope = session.services().launcher.scope(&session.id);
-    let mut live = Live::launch(&session.record, setup, ConversationRecord::default(), scope)
+    let mut live = Live::launch(session, setup, ConversationRecord::default())
         .await
         .map_err(failed)?;
     let text = format!(
@@ -140,7 +139,9 @@ async fn read_reply(live: &mut Live) -> Result<String, AgentError> {
                         TurnOutcome::Completed if !reply.trim().is_empty() => {
                             Ok(reply.trim().into())
                         }
-                        TurnOutcome::Failed(why) => Err(AgentError::Other(why)),
+                        TurnOutcome::Failed(why) | TurnOutcome::Refused(why, _) => {
+                            Err(AgentError::Other(why))
+                        }
                         _ => Err(AgentError::Other("it gave no reply".into())),
                     };
                 }

@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 
 use super::Session;
 use super::waitlist::Waitlist;
-use crate::agent::Question;
+use crate::agent::{Choice, Question};
 use crate::protocol::interaction::{Action, Reply, Request};
 use crate::protocol::owner::Form;
-use crate::protocol::{Time, TurnId, fit};
+use crate::protocol::{SessionId, Time, TurnId, fit};
 use crate::store::{Audience, LogId};
 use crate::tenant::Tenant;
 use crate::tenant::{Activities, Activity};
@@ -39,14 +39,16 @@ impl Forms {
         }
     }
 
-    /// Those that wait for the owner, oldest first.
+    /// Oldest first.
     pub fn waiting(&self) -> Vec<Form> {
-        let views = self.list.views().into_iter();
-        let mut forms: Vec<_> = views
-            .filter_map(|(form, for_owner)| for_owner.then_some(form))
-            .collect();
+        let mut forms = self.list.map(Form::clone);
         forms.sort_by_key(|form| form.created_at);
         forms
+    }
+
+    pub(super) fn sessions(&self) -> impl Iterator<Item = SessionId> {
+        let named = self.list.map(|form| form.session_id.clone());
+        named.into_iter().flatten().map(SessionId::from)
     }
 
     /// Gives the form if it still waited for this tenant, or with None for anyone.
@@ -60,10 +62,12 @@ impl Forms {
     }
 
     pub(super) fn cancel_those_of(&self, session: &str) {
-        for (form, _) in self.list.views() {
-            if form.session_id.as_deref() == Some(session) {
-                self.answer(None, &form.request_id, &Reply::empty(Action::Cancel));
-            }
+        let is_its = |form: &Form| form.session_id.as_deref() == Some(session);
+        let ids = self
+            .list
+            .map(|form| is_its(form).then(|| form.request_id.clone()));
+        for id in ids.into_iter().flatten() {
+            self.answer(None, &id, &Reply::empty(Action::Cancel));
         }
     }
 
@@ -80,6 +84,8 @@ impl Forms {
         }
         fit::shrink(&mut request.form, budget / 2);
         let for_owner = asking.to_owner || tenant.name.is_local();
+        let timeout = request.timeout_seconds.filter(|&seconds| seconds > 0);
+        let expires_at = timeout.map(|seconds| request.at.plus(Duration::from_secs(seconds)));
         let view = Form {
             request_id: request.request_id.clone(),
             tenant: tenant.name.clone(),
@@ -87,7 +93,7 @@ impl Forms {
             created_at: request.at,
             form: request.form.clone(),
             sent_to_server: !for_owner,
-            expires_at: None,
+            expires_at,
             extras: request.extras.clone(),
         };
         let wait = self.list.add(&request.request_id, view, tenant, for_owner);
@@ -98,17 +104,7 @@ impl Forms {
             title: request.form["title"].as_str().unwrap_or_default().into(),
             for_owner,
         });
-        let timeout = request
-            .timeout_seconds
-            .filter(|&seconds| seconds > 0)
-            .map(Duration::from_secs);
-        let patience = timeout.map(|timeout| {
-            request
-                .at
-                .plus(timeout)
-                .plus(asking.grace)
-                .since(Time::now())
-        });
+        let patience = expires_at.map(|at| at.plus(asking.grace).since(Time::now()));
         async move {
             match wait
                 .answer(("interaction.request", &request), asking.after, patience)
@@ -169,11 +165,15 @@ fn key(number: usize) -> String {
 fn field(key: &str, question: &Question) -> Value {
     let mut field = json!({"key": key, "label": question.text, "required": true, "type": "text"});
     if !question.options.is_empty() {
-        let options = question
-            .options
-            .iter()
-            .map(|it| json!({"label": it.label, "value": it.label}));
-        field["options"] = options.collect();
+        let option = |choice: &Choice| {
+            let mut option = json!({"label": choice.label, "value": choice.label});
+            if let Some(description) = &choice.description {
+                option["description"] = description.as_str().into();
+            }
+            option
+        };
+        field["options"] = question.options.iter().map(option).collect();
+        field["allowOther"] = true.into();
         field["type"] = if question.multiple {
             "multiselect"
         } else {

@@ -14,7 +14,9 @@ use crate::protocol::stream::{Body, TurnStatus, Usage};
 use crate::protocol::{Code, Error, Result, SessionId, TurnId, fit, params};
 use crate::store::Receipt;
 use crate::store::{Follower, LogId, SessionRecord, Side, Stored, TurnRecord, TurnRequest};
+use crate::sys::rpc;
 use crate::tenant::Tenant;
+use crate::workspace::Workdir;
 
 #[derive(Clone)]
 pub struct Session {
@@ -43,6 +45,15 @@ impl Session {
         Code::SessionTerminated.because(format!("the session {} is terminated", self.id))
     }
 
+    /// As far as the tenant's policy allows at this moment.
+    pub(super) async fn workdir(&self) -> Result<Workdir> {
+        let (record, caller) = (&self.record, self.tenant.caller());
+        let workspace = &self.services().workspace;
+        workspace
+            .workdir(&caller, &record.project, record.worktree.as_ref())
+            .await
+    }
+
     pub async fn view(&self) -> Result<owner::Session> {
         let filter = SessionFilter {
             id: Some(self.id.clone()),
@@ -66,10 +77,19 @@ impl Session {
             .filter(|id| !id.is_empty())
             .unwrap_or_else(TurnId::mint);
         params::check_id("turnId", &id)?;
+        self.check_daily_cost().await?;
+        let command = match &params.command {
+            Some(name) => Some(self.check_command(name).await?),
+            None => None,
+        };
+        let (attachments, saved) = self.save_attachments(params.attachments).await?;
         let request = TurnRequest {
+            attachments,
+            command,
             input: params.input,
             skills: params.skills,
             read_only: params.read_only,
+            unattended: params.unattended,
         };
         if !request.skills.is_empty() {
             prepare::set_up(self, &request, String::new()).await?;
@@ -81,11 +101,15 @@ impl Session {
                 lane: WhenBusy::Queue,
                 verbosity: params.verbosity.unwrap_or(self.record.verbosity),
                 source: None,
+                quota_wait: None,
             },
-            request,
+            attached_bytes: request.attachments.iter().map(|file| file.bytes).sum(),
+            request: rpc::to_json(&request),
             receipt,
         };
-        self.ask(|reply| Message::Send(Box::new(send), reply)).await
+        drop(request);
+        let sent = self.ask(|reply| Message::Send(Box::new(send), reply)).await;
+        sent.inspect(|_| saved.keep())
     }
 
     async fn busy_mode(&self, asked: WhenBusy, fallback: Option<WhenBusy>) -> Result<WhenBusy> {
@@ -130,12 +154,15 @@ impl Session {
                     });
                 }
                 Some(Body::Error {
-                    status, message, ..
+                    status,
+                    message,
+                    usage,
+                    ..
                 }) => {
                     return Ok(TurnEnd {
                         status,
                         text: message,
-                        usage: None,
+                        usage,
                     });
                 }
                 _ => watch.changed().await,
@@ -163,6 +190,7 @@ impl Session {
     /// Returns when the session's processes are gone. It may be repeated.
     pub async fn terminate(&self, clean_worktree: bool) -> Result<TerminateResponse> {
         self.ask(Message::Terminate).await?;
+        self.services().delete_files_of(self.log).await;
         self.sessions.quotas.freed.send_replace(());
         let (mut cleaned_worktree_id, mut worktree_kept_reason) = (None, None);
         if let Some(worktree) = self.record.worktree.clone().filter(|_| clean_worktree) {
@@ -178,6 +206,11 @@ impl Session {
             cleaned_worktree_id,
             worktree_kept_reason,
         })
+    }
+
+    /// Stops a command that the agent runs in the background.
+    pub async fn stop_task(&self, task: String) -> Result<()> {
+        self.ask(|reply| Message::StopTask(task, reply)).await
     }
 
     pub async fn inject(
@@ -293,11 +326,11 @@ impl Session {
         self.ask(Message::StoreAnswers).await
     }
 
-    fn lacks(&self, what: &str) -> Error {
+    pub(super) fn lacks(&self, what: &str) -> Error {
         Code::CapabilityUnsupported.because(format!("{} cannot {what}", self.record.agent))
     }
 
-    async fn ask<T>(&self, message: impl FnOnce(Reply<T>) -> Message) -> Result<T> {
+    pub(super) async fn ask<T>(&self, message: impl FnOnce(Reply<T>) -> Message) -> Result<T> {
         let (reply, answer) = oneshot::channel();
         let _ = actor::mailbox(self).send(message(reply)).await;
         answer

@@ -4,24 +4,43 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
-use crate::protocol::session::{ContextItem, ContextUse};
+use super::changes::{Tracked, untracked_notice};
+use crate::protocol::input::AgentCommand;
+use crate::protocol::session::{ContextItem, ContextUse, Role};
 use crate::protocol::stream::{Body, Event, Origin};
-use crate::protocol::{Result, Time, TurnId};
+use crate::protocol::usage::QuotaWindow;
+use crate::protocol::{Code, Result, Time, TurnId, fit};
 use crate::store::{
-    CheckpointRow, Decider, Entry, PendingTask, SessionRecord, Store, TurnRecord, Tx,
+    CheckpointRow, Decider, Entry, PendingTask, QuotaWait, SessionRecord, Snapshot, Spending,
+    Store, TurnRecord, Tx,
 };
 use crate::sys::rpc;
+
+/// The transcript keeps this much of the input of a turn that never began.
+const UNSENT_INPUT_BYTES: usize = 64 << 10;
 
 #[derive(Clone)]
 pub enum Change {
     Entries(Vec<Entry>),
     /// Copies the turn's input into the transcript.
     Announce(TurnRecord),
+    /// The same for a turn that ends in the queue. A whole queue may end in one commit.
+    AnnounceUnsent(TurnRecord),
     Unsolicited(TurnRecord),
     Current(Option<TurnId>),
     Dispatched(TurnId, bool),
-    Ended(TurnId, Entry),
+    QuotaWait(TurnId, QuotaWait),
+    /// A daemon died while it prepared the turn.
+    Death(TurnId),
+    Ended(TurnRecord, Box<Body>),
+    Spending(Spending),
+    Quota(Vec<QuotaWindow>),
+    Commands(Vec<AgentCommand>),
+    SnapshotBefore(TurnId, Snapshot),
+    /// The tree, and the paths that changed. None if there is no snapshot.
+    SnapshotAfter(Option<(String, Vec<String>)>),
     NativeId(Option<String>),
+    Shared,
     ContextAdded(Vec<ContextItem>),
     /// The pending context up to this id has reached the agent.
     ContextDelivered(i64),
@@ -84,11 +103,39 @@ impl Journal {
         }
     }
 
-    pub fn end(&mut self, turn: &TurnRecord, body: &Body) {
-        self.push(Change::Ended(
-            turn.id.clone(),
-            entry(&self.session, Some(turn), body),
-        ));
+    /// The place of the terminal event of a turn that has ended since the last commit.
+    pub fn end_of(&self, turn: Option<&TurnId>) -> Option<usize> {
+        self.changes.iter().position(|change| {
+            matches!(change, Change::Ended(ended, _) if turn.is_none_or(|id| ended.id == *id))
+        })
+    }
+
+    /// Adds what a turn changed to its terminal event, or says ahead of it why that is not known.
+    pub fn complete_end(&mut self, at: usize, tracked: Result<Tracked>) {
+        let Some(Change::Ended(turn, body)) = self.changes.get_mut(at) else {
+            return;
+        };
+        let ahead = match tracked {
+            Ok(Tracked {
+                tree,
+                paths,
+                counts,
+            }) => {
+                if let Body::Result { changes, .. } | Body::Error { changes, .. } = &mut **body {
+                    *changes = Some(counts);
+                }
+                vec![Change::SnapshotAfter(Some((tree, paths)))]
+            }
+            Err(why) => {
+                let notice = entry(&self.session, Some(turn), &notice(untracked_notice(&why)));
+                vec![Change::SnapshotAfter(None), Change::Entries(vec![notice])]
+            }
+        };
+        self.changes.splice(at..at, ahead);
+    }
+
+    pub fn has_snapshot_after(&self) -> bool {
+        (self.changes.iter()).any(|change| matches!(change, Change::SnapshotAfter(_)))
     }
 
     /// Stores the changes together with the checkpoint that they lead to.
@@ -113,28 +160,48 @@ impl Change {
         let log = session.log;
         match self {
             Self::Entries(entries) => tx.append(log, entries).map(drop),
-            Self::Announce(turn) => {
-                let text = tx.turn_request(log, &turn.id)?.unwrap_or_default().input;
-                tx.offer_title(log, &text)?;
-                tx.append(
-                    log,
-                    [entry(
-                        session,
-                        Some(turn),
-                        &Body::Input {
-                            text,
-                            attachments: Vec::new(),
-                        },
-                    )],
-                )
-                .map(drop)
+            Self::Announce(turn) | Self::AnnounceUnsent(turn) => {
+                let request = tx.turn_request(log, &turn.id)?.unwrap_or_default();
+                let attachments: Vec<_> = (request.attachments.iter())
+                    .map(|file| file.name.clone())
+                    .collect();
+                let mut text = request.into_text();
+                if matches!(self, Self::AnnounceUnsent(_)) {
+                    fit::cut(&mut text, UNSENT_INPUT_BYTES);
+                }
+                let name = attachments.first().filter(|_| text.trim().is_empty());
+                tx.offer_title(log, name.unwrap_or(&text))?;
+                let input = Body::Input { text, attachments };
+                tx.append(log, [entry(session, Some(turn), &input)])
+                    .map(drop)
             }
             Self::Unsolicited(turn) => tx.insert_turn(log, turn, None),
             Self::Current(turn) => tx.set_current_turn(log, turn.as_ref()),
-            Self::Dispatched(turn, dispatched) => tx.set_dispatched(log, turn, *dispatched),
-            Self::Ended(turn, entry) => tx.end_turn(log, turn, tx.append(log, [entry])?),
+            Self::Dispatched(turn, dispatched) => {
+                tx.mark_overlap(session)?;
+                tx.set_dispatched(log, turn, *dispatched)
+            }
+            Self::QuotaWait(turn, wait) => tx.set_quota_wait(log, turn, wait),
+            Self::Death(turn) => tx.count_death(log, turn),
+            Self::Ended(turn, body) => {
+                let pos = tx.append(log, [entry(session, Some(turn), body)])?;
+                tx.end_turn(log, &turn.id, pos)
+            }
+            Self::Spending(spending) => tx.add_spending(session, spending),
+            Self::Quota(windows) => tx.set_provider_quota(session, windows),
+            Self::Commands(commands) => tx.set_commands(log, commands),
+            Self::SnapshotBefore(turn, before) => tx.add_snapshot(session, turn, before),
+            Self::SnapshotAfter(Some((tree, paths))) => tx.close_snapshot(log, tree, paths),
+            Self::SnapshotAfter(None) => tx.drop_open_snapshot(log),
             Self::NativeId(id) => tx.set_native_id(log, id.as_deref()),
-            Self::ContextAdded(items) => tx.add_context(log, items),
+            Self::Shared => tx.share_conversation(log),
+            Self::ContextAdded(items) => match tx.add_context(log, items) {
+                Err(full) if full.code == Code::LimitReached => {
+                    let notice = notice(format!("Context for the agent was dropped: {full}."));
+                    tx.append(log, [entry(session, None, &notice)]).map(drop)
+                }
+                added => added,
+            },
             Self::ContextDelivered(upto) => {
                 let pending = tx.pending_context(log)?.into_iter();
                 let delivered = pending.filter(|(id, _)| id <= upto).map(|(_, item)| {
@@ -151,6 +218,14 @@ impl Change {
             Self::Attached => tx.touch_session(log, daemon),
             Self::Terminated => tx.end_session(log),
         }
+    }
+}
+
+pub fn notice(text: String) -> Body {
+    Body::Message {
+        role: Role::System,
+        text,
+        delta: false,
     }
 }
 

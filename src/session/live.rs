@@ -5,11 +5,13 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
+use super::Session;
+use super::conversations::FORKED_NOTICE;
 use super::prepare::Setup;
-use crate::agent::{Access, AgentError, Conversation, Event, Launch};
+use crate::agent::{Access, AgentError, Conversation, Event};
 use crate::config::AgentKind;
-use crate::store::{ConversationRecord, SessionRecord};
-use crate::sys::process::Scope;
+use crate::protocol::owner::BackgroundTask;
+use crate::store::ConversationRecord;
 
 const LAUNCH_DEADLINE: Duration = Duration::from_secs(120);
 
@@ -37,6 +39,9 @@ pub struct Facts {
     /// It has been given something to do.
     pub is_used: bool,
     pub has_background_work: bool,
+    pub background_tasks: Vec<BackgroundTask>,
+    /// The owner may open its conversation too, so it must not stay after its work.
+    pub is_shared: bool,
 }
 
 impl Live {
@@ -49,11 +54,12 @@ impl Live {
     }
 
     pub async fn launch(
-        session: &SessionRecord,
+        session: &Session,
         setup: Setup,
-        stored: ConversationRecord,
-        scope: Scope,
+        mut stored: ConversationRecord,
     ) -> Result<Self, AgentError> {
+        let was_forked = session.fork_if_in_use(&setup, &mut stored).await?;
+        let launch = setup.launch(session, &stored).await;
         let traits = &setup.agent.traits;
         let mut facts = Facts {
             kind: setup.agent.kind(),
@@ -67,28 +73,15 @@ impl Live {
             remembers: stored.native_id.is_some() && !traits.stateless,
             is_used: false,
             has_background_work: false,
-        };
-        let launch = Launch {
-            agent: session.agent.clone(),
-            cwd: setup.cwd,
-            model: setup.model,
-            resume: stored.native_id,
-            instructions: if traits.system_prompt {
-                stored.instructions
-            } else {
-                String::new()
-            },
-            env: setup.env,
-            options: session.options.clone(),
-            access: setup.access,
-            attachments: Default::default(),
-            scope,
+            background_tasks: Vec::new(),
+            is_shared: stored.is_shared,
         };
         let ready = async {
             let mut conversation = setup.agent.launch(launch).await?;
             conversation
                 .events()
-                .extend(Event::unknown_options(&session.options));
+                .extend(Event::unknown_options(&session.record.options));
+            (conversation.events()).extend(was_forked.then(|| Event::Notice(FORKED_NOTICE.into())));
             loop {
                 let is_ready = |event: &mut Event| matches!(event, Event::Ready { .. });
                 let last_ready = conversation.events().extract_if(.., is_ready).last();

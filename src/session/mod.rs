@@ -3,8 +3,14 @@
 mod actor;
 mod answers;
 mod approvals;
+mod attachments;
+mod changes;
+mod commands;
 mod compress;
+mod conversations;
 mod directives;
+mod edits;
+mod files;
 mod forms;
 mod handle;
 mod history;
@@ -13,9 +19,12 @@ mod live;
 mod output;
 mod pool;
 mod prepare;
+mod queue;
 mod quotas;
+mod rules;
 mod services;
 mod turns;
+mod usage;
 mod verdicts;
 mod waitlist;
 
@@ -25,7 +34,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{Semaphore, mpsc, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -34,11 +43,13 @@ pub use handle::{Session, TurnEnd};
 pub use quotas::Quota;
 pub use services::Services;
 
+use crate::config::policy::Permission;
 use crate::protocol::owner::{self, RunningTurn};
 use crate::protocol::session::{CreateParams, Descriptor, Role, Status};
+use crate::protocol::usage::WhenLimited;
 use crate::protocol::{AgentId, Code, Error, Result, SessionId, fit, params};
 use crate::store::Receipt;
-pub use crate::store::{Audience, Purpose, SessionFilter, Side, Stored, TurnEntry};
+pub use crate::store::{Audience, Purpose, SessionFilter, SessionOrder, Side, Stored, TurnEntry};
 use crate::store::{LogId, LogKind, SessionRecord, Tx};
 use crate::sys::backoff::Backoff;
 use crate::tenant::Tenant;
@@ -59,6 +70,7 @@ pub struct Shared {
     recovered: CancellationToken,
     quotas: Arc<quotas::Quotas>,
     pool: Arc<pool::Pool>,
+    conversation_jobs: Semaphore,
 }
 
 impl Deref for Sessions {
@@ -80,6 +92,7 @@ impl Sessions {
             recovered: CancellationToken::new(),
             quotas: Arc::default(),
             pool: Arc::default(),
+            conversation_jobs: Semaphore::new(conversations::MAX_AT_ONCE),
         }))
     }
 
@@ -126,6 +139,14 @@ impl Sessions {
             .available_agent(&tenant.caller(), &params.agent)
             .await?;
         agent.check_model(&params.model)?;
+        if params.when_limited == Some(WhenLimited::Wait) && !agent.descriptor.capabilities.quota {
+            return Err(Code::CapabilityUnsupported.because(format!(
+                "whenLimited: {} does not say when a quota is reset",
+                params.agent
+            )));
+        }
+        let adopted = self.to_adopt(tenant, &params).await?;
+        let forks_with = (adopted.as_ref().filter(|it| it.in_use)).map(|_| params.model.clone());
 
         let (system, context): (Vec<_>, Vec<_>) = params
             .initial_context
@@ -143,7 +164,7 @@ impl Sessions {
             queued_count: 0,
             context: None,
             verbosity: params.verbosity,
-            client_tag: params.client_tag,
+            client_tag: params.client_tag.clone(),
             created_at: now,
             last_active_at: now,
             title: None,
@@ -174,13 +195,23 @@ impl Sessions {
                 options: params.agent_config,
                 verbosity: params.verbosity,
                 purpose,
+                client_tag: params.client_tag,
+                tracks_changes: params.track_changes,
+                when_limited: params.when_limited,
             };
             tx.insert_session(&record, &descriptor, &system.join("\n\n"), daemon)?;
             tx.add_context(record.log, &context)?;
+            if let Some(adopted) = adopted {
+                tx.adopt_conversation(record.log, &adopted.conversation_id)?;
+                tx.offer_title(record.log, &adopted.title)?;
+            }
             also(tx, record.log, &descriptor)?;
             Ok(record)
         });
         let session = self.handle(record.await?);
+        if let Some(model) = forks_with {
+            session.fork_adopted(model).await;
+        }
         if agent.traits.outlives_daemon {
             session.attach().await?;
         }
@@ -217,10 +248,7 @@ impl Sessions {
         limit: u32,
         budget: usize,
     ) -> Result<owner::Sessions> {
-        let bad_cursor = |_| Error::invalid("cursor is not a nextCursor of this list");
-        filter.cursor = cursor
-            .map(|text| text.parse().map(LogId).map_err(bad_cursor))
-            .transpose()?;
+        filter.cursor = cursor.map(str::parse).transpose()?;
         let daemon = self.services.started_at;
         let rows = self
             .services
@@ -229,13 +257,21 @@ impl Sessions {
             .await?;
         let (keys, mut sessions): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
         sessions.truncate(limit as usize);
+        let mut asking = self.approvals.sessions();
+        asking.extend(self.forms.sessions());
+        for view in &mut sessions {
+            let id = &view.descriptor.session_id;
+            (view.waiting, view.background_tasks) = (asking.contains(id), self.quotas.tasks_of(id));
+            let policy = self.services.tenants.get(&view.tenant).policy();
+            (view.descriptor.conversation_id).take_if(|_| !policy.allows(Permission::Adopt));
+        }
         fit::keep_fitting(&mut sessions, budget);
         let last = keys[..sessions.len()]
             .last()
             .filter(|_| sessions.len() < keys.len());
         Ok(owner::Sessions {
             sessions,
-            next_cursor: last.map(|key| key.0.to_string()),
+            next_cursor: last.map(|key| key.to_string()),
         })
     }
 

@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::journal::Journal;
+use super::journal::{self, Journal};
 use super::turns::Ending;
 use crate::protocol::fit;
 use crate::protocol::params::MAX_ID_BYTES;
@@ -57,11 +57,7 @@ impl Sink<'_> {
 
     fn notice(&mut self, mut text: String) {
         fit::cut(&mut text, self.budget);
-        self.put(&Body::Message {
-            role: Role::System,
-            text,
-            delta: false,
-        });
+        self.put(&journal::notice(text));
     }
 }
 
@@ -99,7 +95,11 @@ impl Output {
         self.begins_message = true;
     }
 
-    pub fn retract_message(&mut self) {
+    pub fn retract_message(&mut self, mut sink: Sink) {
+        let bytes = self.reply.len().saturating_sub(self.message_start);
+        if bytes > 0 {
+            sink.put(&Body::Retract { bytes });
+        }
         self.retracted.push(self.message_start..self.reply.len());
         self.reply.truncate(self.message_start);
         self.begins_message = true;
@@ -177,6 +177,7 @@ pub fn terminal_event(
         status,
         mut reason,
         code,
+        refusal,
     } = ending;
     if matches!(status, TurnStatus::Failed | TurnStatus::Timeout) {
         let mut message = reason.unwrap_or_default();
@@ -184,7 +185,7 @@ pub fn terminal_event(
         return Body::Error {
             message,
             app_code: code,
-            refusal: None,
+            refusal,
             usage,
             changes: None,
             status,

@@ -9,20 +9,40 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use crate::protocol::SessionId;
+use crate::store::SessionRecord;
+
+/// The `clientTag` of `phonond run`. Each run may start a session, and only the last is likely to go on.
+const COMMAND_LINE: &str = "cli";
 
 #[derive(Default)]
 pub struct Pool {
     /// The longest idle first.
-    idle: Mutex<VecDeque<(SessionId, CancellationToken)>>,
+    idle: Mutex<VecDeque<Place>>,
+}
+
+struct Place {
+    session: SessionId,
+    is_command_line: bool,
+    evicted: CancellationToken,
 }
 
 impl Pool {
-    pub fn join(self: &Arc<Self>, session: SessionId, cap: usize, stay: Duration) -> Idle {
-        let evicted = CancellationToken::new();
+    pub fn join(self: &Arc<Self>, record: &SessionRecord, cap: usize, stay: Duration) -> Idle {
+        let (session, evicted) = (record.id.clone(), CancellationToken::new());
+        let is_command_line =
+            record.tenant.is_local() && record.client_tag.as_deref() == Some(COMMAND_LINE);
         let mut idle = self.idle.lock();
-        idle.push_back((session.clone(), evicted.clone()));
+        if is_command_line && let Some(at) = idle.iter().position(|it| it.is_command_line) {
+            idle.remove(at).inspect(|earlier| earlier.evicted.cancel());
+        }
+        idle.push_back(Place {
+            session: session.clone(),
+            is_command_line,
+            evicted: evicted.clone(),
+        });
         let excess = idle.len().saturating_sub(cap);
-        idle.drain(..excess).for_each(|(_, oldest)| oldest.cancel());
+        idle.drain(..excess)
+            .for_each(|oldest| oldest.evicted.cancel());
         Idle {
             pool: Arc::clone(self),
             session,
@@ -52,6 +72,6 @@ impl Drop for Idle {
         self.pool
             .idle
             .lock()
-            .retain(|(session, _)| *session != self.session);
+            .retain(|place| place.session != self.session);
     }
 }

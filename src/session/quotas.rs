@@ -1,4 +1,4 @@
-//! The turns that run and wait across all sessions, and the quotas on them.
+//! What runs and waits across all sessions, and the quotas on turns.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use crate::config::{Config, TenantLimits};
-use crate::protocol::owner::RunningTurn;
+use crate::protocol::owner::{BackgroundTask, RunningTurn};
 use crate::protocol::{Code, Result, SessionId, TenantName, TurnId};
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -28,6 +28,7 @@ pub struct Quotas {
     pub freed: watch::Sender<()>,
     loads: Mutex<HashMap<TenantName, Load>>,
     running: Mutex<HashMap<SessionId, RunningTurn>>,
+    tasks: Mutex<HashMap<SessionId, Vec<BackgroundTask>>>,
 }
 
 impl Quotas {
@@ -36,6 +37,10 @@ impl Quotas {
         let mut turns: Vec<_> = self.running.lock().values().cloned().collect();
         turns.sort_by_key(|turn| turn.started_at);
         turns
+    }
+
+    pub fn tasks_of(&self, session: &SessionId) -> Vec<BackgroundTask> {
+        self.tasks.lock().get(session).cloned().unwrap_or_default()
     }
 
     /// The tenant's running turns, and the device's.
@@ -103,6 +108,14 @@ impl Share {
         }
     }
 
+    pub fn show_tasks(&self, tasks: &[BackgroundTask]) {
+        let mut all = self.quotas.tasks.lock();
+        match tasks {
+            [] => all.remove(&self.session),
+            _ => all.insert(self.session.clone(), tasks.into()),
+        };
+    }
+
     /// Lists the session's current turn. `describe` is called only for a new one.
     pub fn show(&self, turn: &TurnId, describe: impl FnOnce() -> RunningTurn) {
         let mut running = self.quotas.running.lock();
@@ -118,6 +131,7 @@ impl Share {
 impl Drop for Share {
     fn drop(&mut self) {
         self.set_load(Load::default());
+        self.show_tasks(&[]);
     }
 }
 

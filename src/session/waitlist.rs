@@ -45,12 +45,13 @@ impl<View: Clone> Waitlist<View> {
         }
     }
 
-    /// Each with whether it is for the owner alone.
-    pub fn views(&self) -> Vec<(View, bool)> {
+    pub fn map<T>(&self, part: impl Fn(&View) -> T) -> Vec<T> {
         let list = self.0.lock();
-        list.values()
-            .map(|waiting| (waiting.view.clone(), waiting.for_owner))
-            .collect()
+        list.values().map(|waiting| part(&waiting.view)).collect()
+    }
+
+    pub fn get(&self, id: &str) -> Option<View> {
+        Some(self.0.lock().get(id)?.view.clone())
     }
 
     /// Gives the question if the answer counted. With no `tenant` it is the owner's, who may answer

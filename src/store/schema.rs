@@ -19,6 +19,7 @@ const MIGRATIONS: &[M] = &[
     M::up(include_str!("../../migrations/0006_orchestration.sql")),
     M::up(include_str!("../../migrations/0007_survival.sql")),
     M::up(include_str!("../../migrations/0008_work_states.sql")),
+    M::up(include_str!("../../migrations/0009_everyday.sql")),
 ];
 
 /// Checking reads the whole file, so at start-up only a small one is checked.

@@ -1,19 +1,17 @@
-//! Sessions, and what their agents need to go on with them.
+//! Sessions.
 
 use std::path::PathBuf;
 
-use rusqlite::{Row, ToSql, params};
+use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
 use super::{Db, Json, LogId, Tx, Word};
-use crate::protocol::session::{
-    AgentOptions, ContextItem, ContextUse, Descriptor, Status, Verbosity,
-};
+use crate::protocol::session::{AgentOptions, ContextUse, Descriptor, Verbosity};
 use crate::protocol::stream::NodeTag;
+use crate::protocol::usage::WhenLimited;
 use crate::protocol::{
-    AgentId, Code, Error, Result, SessionId, TenantName, Time, TurnId, WorktreeId,
+    AgentId, Code, Error, Result, SessionId, TenantName, Time, TurnId, WorktreeId, fit,
 };
-use crate::protocol::{fit, owner};
 
 const TITLE_BYTES: usize = 120;
 
@@ -51,6 +49,9 @@ pub struct SessionRecord {
     pub options: AgentOptions,
     pub verbosity: Verbosity,
     pub purpose: Purpose,
+    pub client_tag: Option<String>,
+    pub tracks_changes: bool,
+    pub when_limited: Option<WhenLimited>,
 }
 
 pub struct SessionState {
@@ -60,67 +61,12 @@ pub struct SessionState {
     pub ended: bool,
 }
 
-#[derive(Default)]
-pub struct ConversationRecord {
-    pub instructions: String,
-    pub native_id: Option<String>,
-    /// Stands in for the transcript up to the position `digest_upto`.
-    pub digest: String,
-    pub digest_upto: i64,
-}
-
-#[derive(Default)]
-pub struct SessionFilter {
-    pub id: Option<SessionId>,
-    pub tenant: Option<TenantName>,
-    pub audience: Option<Audience>,
-    pub project: Option<String>,
-    pub agent: Option<AgentId>,
-    pub status: Option<Status>,
-    /// The page starts after this session.
-    pub cursor: Option<LogId>,
-    pub newest_first: bool,
-}
-
-/// `?1` is the daemon's start time, which tells this run from earlier ones.
-const STATUS: &str = "CASE WHEN ended_at IS NOT NULL THEN 'terminated'
-    WHEN current_turn IS NOT NULL THEN 'running'
-    WHEN attached_by != ?1 THEN 'paused' ELSE 'idle' END";
-
-fn read_view(row: &Row) -> rusqlite::Result<(LogId, owner::Session)> {
-    let descriptor = Descriptor {
-        session_id: row.get(1)?,
-        project: row.get(2)?,
-        agent: row.get(3)?,
-        model: row.get(4)?,
-        current_turn_id: row.get(5)?,
-        context: row.get::<_, Option<Json<_>>>(6)?.map(|json| json.0),
-        verbosity: row.get::<_, Word<_>>(7)?.0,
-        client_tag: row.get(8)?,
-        created_at: row.get(9)?,
-        last_active_at: row.get(10)?,
-        status: row.get::<_, Word<_>>(13)?.0,
-        queued_count: row.get(14)?,
-        title: row.get(12)?,
-        worktree_id: None,
-        conversation_id: None,
-    };
-    let view = owner::Session {
-        tenant: row.get(11)?,
-        project_dir: PathBuf::new(),
-        node: None,
-        waiting: false,
-        background_tasks: Vec::new(),
-        descriptor,
-    };
-    Ok((row.get(0)?, view))
-}
-
 impl Db<'_> {
     pub fn session(&self, id: &SessionId) -> Result<Option<SessionRecord>> {
         self.one(
             "SELECT key, tenant, project, project_dir, worktree, agent, options, verbosity, node,
-                    audience, transient FROM sessions WHERE id = ?1",
+                    audience, transient, client_tag, tracks_changes, when_limited
+             FROM sessions WHERE id = ?1",
             [id],
             |row| {
                 Ok(SessionRecord {
@@ -138,6 +84,9 @@ impl Db<'_> {
                         audience: row.get::<_, Word<_>>(9)?.0,
                         managed: row.get(10)?,
                     },
+                    client_tag: row.get(11)?,
+                    tracks_changes: row.get(12)?,
+                    when_limited: row.get::<_, Option<Word<_>>>(13)?.map(|word| word.0),
                 })
             },
         )
@@ -160,60 +109,21 @@ impl Db<'_> {
         state?.ok_or_else(gone)
     }
 
-    pub fn session_views(
-        &self,
-        daemon: Time,
-        filter: &SessionFilter,
-        limit: u32,
-    ) -> Result<Vec<(LogId, owner::Session)>> {
-        let mut sql = format!(
-            "SELECT key, id, project, agent, model, current_turn, context_use, verbosity,
-                    client_tag, created_at, last_active_at, tenant, title, {STATUS} AS status,
-                    (SELECT count(*) FROM turns WHERE session = sessions.key AND end_pos IS NULL
-                     AND NOT dispatched AND turns.id IS NOT current_turn)
-             FROM sessions WHERE true"
-        );
-        let (audience, status) = (filter.audience.map(Word), filter.status.map(Word));
-        let (after, order) = if filter.newest_first {
-            ("key <", "DESC")
-        } else {
-            ("key >", "ASC")
-        };
-        fn given(value: &Option<impl ToSql>) -> Option<&dyn ToSql> {
-            value.as_ref().map(|value| value as _)
-        }
-        let mut values: Vec<&dyn ToSql> = vec![&daemon, &limit];
-        for (condition, value) in [
-            ("id =", given(&filter.id)),
-            ("tenant =", given(&filter.tenant)),
-            ("audience =", given(&audience)),
-            ("project =", given(&filter.project)),
-            ("agent =", given(&filter.agent)),
-            ("status =", given(&status)),
-            (after, given(&filter.cursor)),
-        ] {
-            if let Some(value) = value {
-                values.push(value);
-                sql += &format!(" AND {condition} ?{}", values.len());
-            }
-        }
-        self.all(
-            &format!("{sql} ORDER BY key {order} LIMIT ?2"),
-            &*values,
-            read_view,
-        )
+    pub fn is_open_session(&self, session: LogId) -> Result<bool> {
+        let sql = "SELECT ended_at IS NULL FROM sessions WHERE key = ?1";
+        Ok(self.number(sql, [session])? != 0)
     }
 
     /// Those of the tenant, and those of the whole device.
     pub fn count_open_sessions(&self, tenant: &TenantName) -> Result<(usize, usize)> {
-        let sql = "SELECT count(*) FILTER (WHERE tenant = ?1), count(*)
-                   FROM sessions INDEXED BY sessions_open WHERE ended_at IS NULL";
+        let sql = "SELECT coalesce(sum(open_sessions) FILTER (WHERE name = ?1), 0),
+                          sum(open_sessions) FROM tenants";
         let counts = self.one(sql, [tenant], |row| Ok((row.get(0)?, row.get(1)?)))?;
         let (own, all): (u32, u32) = counts.unwrap_or_default();
         Ok((own as usize, all as usize))
     }
 
-    /// Sessions with turns to end or daemon, or with an agent to go back to.
+    /// Sessions with turns to end or run, or with an agent to go back to.
     pub fn unfinished_sessions(&self) -> Result<Vec<SessionId>> {
         let sql = "SELECT id FROM sessions
                    WHERE key IN (SELECT session FROM turns WHERE end_pos IS NULL
@@ -235,33 +145,9 @@ impl Db<'_> {
         let sql = "SELECT id FROM sessions WHERE agent = ?1 AND ended_at IS NULL";
         self.all(sql, [agent], |row| row.get(0))
     }
-
-    pub fn conversation(&self, session: LogId) -> Result<ConversationRecord> {
-        let sql = "SELECT instructions, native_id, digest, digest_upto FROM conversations
-                   WHERE session = ?1";
-        let record = self.one(sql, [session], |row| {
-            Ok(ConversationRecord {
-                instructions: row.get(0)?,
-                native_id: row.get(1)?,
-                digest: row.get(2)?,
-                digest_upto: row.get(3)?,
-            })
-        });
-        record?.ok_or_else(gone)
-    }
-
-    /// Oldest first, each with its id.
-    pub fn pending_context(&self, session: LogId) -> Result<Vec<(i64, ContextItem)>> {
-        let sql = "SELECT id, role, content FROM pending_context WHERE session = ?1 ORDER BY id";
-        self.all(sql, [session], |row| {
-            let role = row.get::<_, Word<_>>(1)?.0;
-            let content = row.get(2)?;
-            Ok((row.get(0)?, ContextItem { role, content }))
-        })
-    }
 }
 
-fn gone() -> Error {
+pub(super) fn gone() -> Error {
     Code::SessionNotFound.because("the session has been deleted")
 }
 
@@ -276,8 +162,9 @@ impl Tx<'_> {
         self.run(
             "INSERT INTO sessions (key, id, tenant, project, project_dir, worktree, agent, model,
                  options, verbosity, client_tag, audience, transient, node, attached_by,
-                 created_at, last_active_at)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?16)",
+                 created_at, last_active_at, tracks_changes, when_limited)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?16,
+                 ?17, ?18)",
             params![
                 record.log,
                 record.id,
@@ -289,16 +176,17 @@ impl Tx<'_> {
                 described.model,
                 Json(&record.options),
                 Word(record.verbosity),
-                described.client_tag,
+                record.client_tag,
                 Word(record.purpose.audience),
                 record.purpose.managed,
                 record.purpose.node.as_ref().map(Json),
                 daemon,
-                described.created_at
+                described.created_at,
+                record.tracks_changes,
+                record.when_limited.map(Word)
             ],
         )?;
-        let sql = "INSERT INTO conversations (session, instructions) VALUES (?1, ?2)";
-        self.run(sql, params![record.log, instructions]).map(drop)
+        self.insert_conversation(record.log, instructions)
     }
 
     /// Notes that this daemon uses the session, which is therefore not paused.
@@ -337,32 +225,8 @@ impl Tx<'_> {
         let sql = "UPDATE sessions SET ended_at = ?2 WHERE key = ?1";
         self.run(sql, params![session, Time::now()])?;
         self.drop_context(session, i64::MAX)?;
+        self.drop_snapshots(session)?;
+        self.drop_session_rules(session)?;
         self.close_log(session)
-    }
-
-    pub fn set_native_id(&self, session: LogId, native_id: Option<&str>) -> Result<()> {
-        let sql =
-            "UPDATE conversations SET native_id = ?2 WHERE session = ?1 AND native_id IS NOT ?2";
-        self.run(sql, params![session, native_id]).map(drop)
-    }
-
-    /// The next turn starts a fresh conversation from this digest.
-    pub fn set_digest(&self, session: LogId, digest: &str, upto: i64) -> Result<()> {
-        let sql = "UPDATE conversations SET native_id = NULL, digest = ?2, digest_upto = ?3
-                   WHERE session = ?1";
-        self.run(sql, params![session, digest, upto]).map(drop)
-    }
-
-    pub fn add_context(&self, session: LogId, items: &[ContextItem]) -> Result<()> {
-        let sql = "INSERT INTO pending_context (session, role, content) VALUES (?1, ?2, ?3)";
-        for item in items {
-            self.run(sql, params![session, Word(item.role), item.content])?;
-        }
-        Ok(())
-    }
-
-    pub fn drop_context(&self, session: LogId, upto: i64) -> Result<()> {
-        let sql = "DELETE FROM pending_context WHERE session = ?1 AND id <= ?2";
-        self.run(sql, params![session, upto]).map(drop)
     }
 }

@@ -19,6 +19,7 @@ use std::sync::{Arc, Weak};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 use tokio_util::sync::CancellationToken;
 
+pub use git::Snapshots;
 pub use project::Workdir;
 pub use skill::name_of as skill_name;
 

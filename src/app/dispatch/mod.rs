@@ -175,7 +175,7 @@ fn begin(
 
 /// What a request is about, for the audit trail: its ids and names, and none of its content.
 fn subject(params: &Value) -> Option<String> {
-    const NAMING: [&str; 12] = [
+    const NAMING: [&str; 13] = [
         "sessionId",
         "workflowId",
         "scheduleId",
@@ -188,6 +188,7 @@ fn subject(params: &Value) -> Option<String> {
         "command",
         "hookId",
         "requestId",
+        "ruleId",
     ];
     let named = NAMING.iter().filter_map(|key| {
         Some(format!(

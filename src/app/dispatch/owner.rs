@@ -5,12 +5,17 @@ use serde_json::{Map, Value, json};
 
 use super::Call;
 use super::table::{Effect, Table};
+use crate::protocol::changes::UndoParams;
 use crate::protocol::hook::{Action, Verdict};
-use crate::protocol::owner::{ChatRequest, Reloaded, Restarting};
+use crate::protocol::input::DequeueParams;
+use crate::protocol::owner::{ChatRequest, Decision, Reloaded, Restarting};
 use crate::protocol::plan::{GateId, Plan, PlanRunConfig, PlanRunId, PlanRunStatus};
+use crate::protocol::rule::RuleId;
 use crate::protocol::schedule::{RunId, ScheduleId};
 use crate::protocol::workflow::WorkflowId;
-use crate::protocol::{AgentId, Error, HookId, Result, SessionId, TurnId, interaction, params};
+use crate::protocol::{
+    AgentId, Error, HookId, Result, SessionId, TurnId, WorktreeId, interaction, params,
+};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -21,16 +26,34 @@ struct OnSession {
 #[derive(Deserialize)]
 #[serde(untagged, rename_all_fields = "camelCase")]
 enum Interrupt {
-    Session { session_id: SessionId },
-    Chat { stream_id: TurnId },
+    Session {
+        session_id: SessionId,
+        turn_id: Option<TurnId>,
+    },
+    Chat {
+        stream_id: TurnId,
+    },
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Decision {
+struct OnHook {
     hook_id: HookId,
-    approved: bool,
-    reason: Option<String>,
+    #[serde(flatten)]
+    decision: Decision,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct OnTask {
+    session_id: SessionId,
+    task_id: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct OnRule {
+    rule_id: RuleId,
 }
 
 #[derive(Deserialize)]
@@ -51,6 +74,8 @@ struct StartPlan {
     agent: Option<AgentId>,
     model: Option<String>,
     project: Option<String>,
+    #[serde(rename = "worktreeId")]
+    worktree_id: Option<WorktreeId>,
 }
 
 #[derive(Deserialize)]
@@ -104,13 +129,66 @@ pub(super) fn table() -> Table {
                 .await
         },
     );
+    table.add(
+        "session.dequeue",
+        External,
+        async |call: Call, on: DequeueParams| {
+            call.app
+                .sessions
+                .get(&on.session_id)
+                .await?
+                .dequeue(on.turn_id)
+                .await
+        },
+    );
+    table.add(
+        "session.undo",
+        External,
+        async |call: Call, on: UndoParams| {
+            call.app
+                .sessions
+                .get(&on.session_id)
+                .await?
+                .undo(on.turn_id)
+                .await
+        },
+    );
+    table.add(
+        "session.stopTask",
+        Repeatable,
+        async |call: Call, on: OnTask| {
+            call.app
+                .sessions
+                .get(&on.session_id)
+                .await?
+                .stop_task(on.task_id)
+                .await?;
+            Ok(json!({"ok": true}))
+        },
+    );
+    table.add(
+        "session.handoff",
+        Repeatable,
+        async |call: Call, on: OnSession| {
+            call.app.sessions.get(&on.session_id).await?.handoff().await
+        },
+    );
+    table.add("rule.revoke", Repeatable, async |call: Call, on: OnRule| {
+        let was_there = call
+            .app
+            .sessions
+            .revoke_rules(vec![on.rule_id.clone()])
+            .await?;
+        done(was_there, format!("rule {}", on.rule_id))
+    });
     table.add("hook.resolve", Repeatable, decide);
     table.add("interaction.response", Repeatable, answer_form);
     table.add("plan.run", Stored, async |call: Call, run: StartPlan| {
-        let session = call
+        let mut session = call
             .app
             .owners_session("run", run.agent, run.model, run.project)
             .await?;
+        session.worktree_id = run.worktree_id;
         call.app
             .work
             .plans
@@ -190,26 +268,30 @@ fn plan_status(run_id: PlanRunId, status: PlanRunStatus) -> Value {
 
 async fn interrupt(Call { app, .. }: Call, which: Interrupt) -> Result<impl serde::Serialize> {
     match which {
-        Interrupt::Session { session_id } => {
-            let reason = "interrupted by the device's owner".into();
-            app.sessions
-                .get(&session_id)
-                .await?
-                .interrupt(Some(reason))
-                .await
+        Interrupt::Session {
+            session_id,
+            turn_id,
+        } => {
+            let session = app.sessions.get(&session_id).await?;
+            let reason = Some("interrupted by the device's owner".into());
+            match turn_id {
+                Some(turn) => session.cancel_turn(&turn, reason).await,
+                None => session.interrupt(reason).await,
+            }
         }
         Interrupt::Chat { stream_id } => app.cancel_chat(stream_id).await,
     }
 }
 
-async fn decide(
-    call: Call,
-    Decision {
-        hook_id,
+async fn decide(call: Call, OnHook { hook_id, decision }: OnHook) -> Result<Value> {
+    let Decision {
         approved,
         reason,
-    }: Decision,
-) -> Result<Value> {
+        always,
+    } = decision;
+    if always.is_some() && !approved {
+        return Err(Error::invalid("always: only an approval can be remembered"));
+    }
     let refusal = Verdict {
         action: Action::Abort,
         reason: reason.or_else(|| Some("refused by the device's owner".into())),
@@ -220,7 +302,11 @@ async fn decide(
     } else {
         refusal
     };
-    let counted = call.app.sessions.decide(hook_id.clone(), verdict).await;
+    let counted = call
+        .app
+        .sessions
+        .decide(hook_id.clone(), verdict, always)
+        .await?;
     done(counted, format!("waiting approval {hook_id}"))
 }
 

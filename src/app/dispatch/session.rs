@@ -5,7 +5,7 @@ use serde_json::Map;
 use super::{Call, Effect, Table};
 use crate::protocol::interaction::{Action, CancelParams, CancelResponse, Reply, ResponseParams};
 use crate::protocol::session::*;
-use crate::protocol::{Code, Result, SessionId, hook, params};
+use crate::protocol::{Code, Result, SessionId, changes, hook, input, params};
 use crate::session::{Audience, Purpose, Session, SessionFilter};
 
 impl Call {
@@ -104,6 +104,7 @@ pub(super) fn register(table: &mut Table) {
         },
     );
     table.add("session.list", Read, list);
+    register_extensions(table);
 
     // These answer as the request arrives, so that the first answer on the link is the one that wins.
     table.add("hook.resolve", Repeatable, resolve_hook);
@@ -134,6 +135,72 @@ pub(super) fn register(table: &mut Table) {
                     cancelled: cancelled.await,
                 })
             }
+        },
+    );
+}
+
+fn register_extensions(table: &mut Table) {
+    use Effect::{External, Read, Stored};
+    table.add(
+        "session.commands",
+        Read,
+        async |call: Call, on: StatusParams| call.session(&on.session_id).await?.commands().await,
+    );
+    table.add(
+        "session.queue",
+        Read,
+        async |call: Call, on: input::QueueParams| {
+            call.session(&on.session_id)
+                .await?
+                .queue(on.cursor, on.limit)
+                .await
+        },
+    );
+    table.add(
+        "session.dequeue",
+        External,
+        async |call: Call, on: input::DequeueParams| {
+            call.session(&on.session_id)
+                .await?
+                .dequeue(on.turn_id)
+                .await
+        },
+    );
+    table.add(
+        "session.changes",
+        Read,
+        async |call: Call, on: changes::ChangesParams| {
+            call.session(&on.session_id)
+                .await?
+                .changes(on.turn_id)
+                .await
+        },
+    );
+    table.add(
+        "session.undo",
+        External,
+        async |call: Call, on: changes::UndoParams| {
+            call.session(&on.session_id).await?.undo(on.turn_id).await
+        },
+    );
+    table.add(
+        "session.fork",
+        Stored,
+        async |call: Call, on: StatusParams| {
+            call.session(&on.session_id).await?.fork(call.receipt).await
+        },
+    );
+    table.add("conversation.list", Read, async |call: Call, params| {
+        call.app.sessions.conversations(&call.tenant, params).await
+    });
+    table.add(
+        "usage.get",
+        Read,
+        async |Call { app, tenant, .. }, params| {
+            let budget = tenant.limits().payload_bytes();
+            app.sessions
+                .usage(Some(tenant.name.clone()), params, budget)
+                .await
         },
     );
 }

@@ -72,7 +72,7 @@ impl Transcript {
             Body::Error {
                 message, status, ..
             } => self.end(*status, Some(message)),
-            Body::Token { .. } | Body::Context { .. } => Ok(()),
+            Body::Token { .. } | Body::Context { .. } | Body::Retract { .. } => Ok(()),
         }
     }
 

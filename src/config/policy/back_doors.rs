@@ -129,7 +129,8 @@ fn redirects(name: &str) -> bool {
         || (in_family && !ends_with(&HARMLESS_SUFFIXES))
 }
 
-fn holds_commands(relative: &Path) -> bool {
+/// Whether a file of a project can make git or an agent run commands.
+pub fn holds_commands(relative: &Path) -> bool {
     // The path goes through upper case, so that `ſ` folds to `s` as it does on macOS.
     let folded = relative.to_string_lossy().to_uppercase().to_lowercase();
     let steps: Vec<_> = folded.split('/').collect();

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Deserializer};
 
-pub use back_doors::hijacks_programs;
+pub use back_doors::{hijacks_programs, holds_commands};
 use commands::CommandPattern;
 use paths::DenyList;
 pub use paths::{confine, from_home, resolve};

@@ -10,18 +10,19 @@ use serde_json::Value;
 
 use super::Actor;
 use crate::agent::{Access, AskId, Command, Decision, Effect, Question, ToolRequest};
-use crate::config::policy::Approvals;
 use crate::protocol::hook::{Action, Verdict};
-use crate::protocol::interaction;
 use crate::protocol::session::{ContextItem, Role};
-use crate::protocol::stream::{Body, TurnStatus};
+use crate::protocol::stream::{Body, Settlement, TurnStatus};
+use crate::protocol::{TenantName, fit, interaction};
 use crate::session::Session;
-use crate::session::approvals::Hook;
+use crate::session::approvals::{Hook, NoVerdict};
 use crate::session::journal::{Change, Journal};
+use crate::session::rules::{Ruling, denial};
 use crate::session::turns::{Ending, Turn};
 
 /// More than this at once are refused: no agent runs so many tools side by side.
 const MAX_OPEN_ASKS: usize = 256;
+const SHOWN_REASON_BYTES: usize = 4000;
 
 /// It is stored, and so keeps its id and its deadline across a restart.
 #[derive(Serialize, Deserialize)]
@@ -32,7 +33,7 @@ pub(super) enum Ask {
 }
 
 pub(super) enum Answer {
-    Verdict(Result<Verdict, String>),
+    Verdict(Result<Verdict, NoVerdict>),
     Labels(Option<Vec<Vec<String>>>),
 }
 
@@ -42,16 +43,22 @@ impl Ask {
         id
     }
 
-    fn record(&self, approved: bool, journal: &mut Journal, running: Option<&Turn>) {
+    fn record(
+        &self,
+        outcome: Settlement,
+        reason: Option<String>,
+        journal: &mut Journal,
+        running: Option<&Turn>,
+    ) {
         if let Self::Approval(_, hook, _) = self {
             let hook_id = hook.fired.hook_id.clone();
             journal.record(
                 running.map(|turn| &**turn),
                 &Body::Verdict {
                     hook_id,
-                    approved,
-                    outcome: None,
-                    reason: None,
+                    approved: outcome == Settlement::Approved,
+                    outcome: Some(outcome),
+                    reason,
                 },
             );
         }
@@ -97,7 +104,7 @@ impl Asks {
     /// Withdraws them all, and gives the refusals that the agent is owed.
     pub fn clear(&mut self, journal: &mut Journal, running: Option<&Turn>) -> Vec<Command> {
         let refuse = |(ask, _): (Arc<Ask>, _)| {
-            ask.record(false, journal, running);
+            ask.record(Settlement::Withdrawn, None, journal, running);
             match &*ask {
                 Ask::Approval(id, ..) => refusal(id.clone(), "The turn was stopped."),
                 Ask::Questions(id, _) => Command::Answer {
@@ -128,15 +135,25 @@ impl Actor {
 
     pub(super) fn withdraw_ask(&mut self, id: &AskId) {
         for (ask, _) in self.asks.0.extract_if(.., |(ask, _)| ask.id() == id) {
-            ask.record(false, &mut self.journal, self.turns.running());
+            ask.record(
+                Settlement::Withdrawn,
+                None,
+                &mut self.journal,
+                self.turns.running(),
+            );
         }
+    }
+
+    fn is_unattended(&self) -> bool {
+        let start = self.turns.running().and_then(|turn| turn.start.as_ref());
+        start.is_some_and(|start| start.is_unattended)
     }
 
     fn may_ask(&self) -> bool {
         self.asks.0.len() < MAX_OPEN_ASKS && !self.turns.running().is_some_and(Turn::is_stopping)
     }
 
-    pub(super) fn ask_approval(&mut self, id: AskId, request: ToolRequest) {
+    pub(super) async fn ask_approval(&mut self, id: AskId, request: ToolRequest) {
         let is_read_only = self
             .life
             .live()
@@ -151,16 +168,23 @@ impl Actor {
                 .life
                 .send(refusal(id, "The call cannot be approved now."));
         }
-        if self.session.tenant.policy().approvals == Approvals::Allow {
-            return self.life.send(Command::Decide {
-                ask: id,
-                decision: Decision::Allow,
-            });
-        }
+        let (request, ruling) = Box::pin(self.session.rule_on(request, self.is_unattended())).await;
+        let details = match ruling {
+            Ruling::Ask(details) => details,
+            Ruling::Allow(_) => {
+                let decision = Decision::Allow;
+                return self.life.send(Command::Decide { ask: id, decision });
+            }
+            Ruling::Deny(rule) => {
+                let reason = denial(&rule);
+                self.tell_refusal(&request.tool, &reason, false);
+                return self.life.send(refusal(id, &reason));
+            }
+        };
         let running = self.turns.running();
         let hook = self
             .session
-            .new_hook(running.map(|turn| turn.id.clone()), &request);
+            .new_hook(running.map(|turn| turn.id.clone()), &request, details);
         let entry = Body::Approval {
             hook: Box::new(hook.fired.clone()),
             tool_call_id: request.call_id,
@@ -172,7 +196,8 @@ impl Actor {
     }
 
     pub(super) fn ask_questions(&mut self, id: AskId, questions: &[Question]) {
-        if !self.may_ask() {
+        let is_nightly = self.session.tenant.name == TenantName::unattended();
+        if !self.may_ask() || self.is_unattended() || is_nightly {
             return self.life.send(Command::Answer {
                 ask: id,
                 answers: None,
@@ -197,18 +222,40 @@ impl Actor {
         }
     }
 
+    /// The next prompt carries a reason that the refusal itself will not bring to the model.
+    fn tell_refusal(&mut self, tool: &str, reason: &str, ends_turn: bool) {
+        if ends_turn
+            || !self
+                .life
+                .live()
+                .is_some_and(|live| live.facts.passes_refusal_reason)
+        {
+            self.journal.push(Change::ContextAdded(vec![ContextItem {
+                role: Role::User,
+                content: format!("Your call to {tool} was refused: {reason}"),
+            }]));
+        }
+    }
+
     fn apply_verdict(
         &mut self,
         ask: &Ask,
         hook: &Hook,
         args: &Value,
-        verdict: Result<Verdict, String>,
+        verdict: Result<Verdict, NoVerdict>,
     ) {
         self.journal
             .push(Change::Decider(*self.session.tenant.decider.lock()));
-        let mut abort = None;
+        let (mut abort, mut refused) = (None, Settlement::Denied);
         let decision = match verdict {
-            Err(reason) => Decision::Refuse { reason },
+            Err(none) => {
+                if matches!(none, NoVerdict::Expired) {
+                    refused = Settlement::Expired;
+                }
+                Decision::Refuse {
+                    reason: none.to_string(),
+                }
+            }
             Ok(Verdict {
                 action,
                 reason,
@@ -222,7 +269,15 @@ impl Actor {
                 }
                 Action::Modify => match args.as_object() {
                     Some(members) => {
-                        Decision::Modify(members.clone().into_iter().chain(patch).collect())
+                        let line = patch.get("command").and_then(Value::as_str);
+                        match line.and_then(|line| self.session.denying_rule(line)) {
+                            Some(rule) => Decision::Refuse {
+                                reason: denial(&rule),
+                            },
+                            None => {
+                                Decision::Modify(members.clone().into_iter().chain(patch).collect())
+                            }
+                        }
                     }
                     None => Decision::Refuse {
                         reason: "The call's arguments cannot be changed.".into(),
@@ -237,23 +292,17 @@ impl Actor {
             },
         };
         let ends_turn = abort.is_some() && self.session.tenant.policy().abort_ends_turn;
-        let live = self.life.live();
-        let is_told = !ends_turn && live.is_some_and(|live| live.facts.passes_refusal_reason);
-        if let Some(reason) = abort
-            .as_ref()
-            .and_then(|ending| ending.reason.as_ref())
-            .filter(|_| !is_told)
-        {
-            self.journal.push(Change::ContextAdded(vec![ContextItem {
-                role: Role::User,
-                content: format!(
-                    "Your call to {} was refused: {reason}",
-                    hook.fired.payload.tool_name
-                ),
-            }]));
+        if let Some(reason) = abort.as_ref().and_then(|ending| ending.reason.as_ref()) {
+            self.tell_refusal(&hook.fired.payload.tool_name, reason, ends_turn);
         }
-        let approved = !matches!(decision, Decision::Refuse { .. });
-        ask.record(approved, &mut self.journal, self.turns.running());
+        let (outcome, reason) = match &decision {
+            Decision::Refuse { reason } => (
+                refused,
+                Some(fit::prefix(reason, SHOWN_REASON_BYTES).into()),
+            ),
+            _ => (Settlement::Approved, None),
+        };
+        ask.record(outcome, reason, &mut self.journal, self.turns.running());
         self.life.send(Command::Decide {
             ask: ask.id().clone(),
             decision,

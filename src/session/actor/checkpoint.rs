@@ -12,15 +12,18 @@ use super::asks::{Ask, Asks};
 use super::compaction::Compaction;
 use super::life::{Life, Reach, Stop};
 use crate::agent::{self, DriverState};
-use crate::protocol::Result;
+use crate::protocol::{Result, TurnId};
 use crate::session::Session;
-use crate::session::journal::Journal;
+use crate::session::journal::{Change, Journal};
 use crate::session::live::{Facts, Live};
 use crate::session::output::{MAX_REPLY_BYTES, Output};
 use crate::session::turns::{Ending, Turns};
-use crate::store::CheckpointRow;
+use crate::store::{CheckpointRow, TurnRecord};
 use crate::sys::process::{Child, KEEPER_GONE};
 use crate::sys::rpc::to_json;
+
+/// A turn fails once this many daemons have died while they prepared it, since it may be the cause.
+const MAX_DEATHS: i64 = 2;
 
 /// Written with a borrowed `Output`, and read with its own.
 #[derive(Serialize, Deserialize)]
@@ -46,6 +49,7 @@ impl Actor {
         while self.follow_events().await {
             self.publish_state();
         }
+        self.track_ended_turn().await;
         let state = self.checkpoint().map(|checkpoint| to_json(&checkpoint));
         let mut conversation = self.life.live().map(|live| &mut live.conversation);
         let awaits_release = conversation.as_ref().is_some_and(|it| it.awaits_release());
@@ -107,7 +111,8 @@ impl Actor {
             is_terminated: state.ended,
             preparing: None,
             compaction: None,
-            attachment: None,
+            keep_open: None,
+            awaiting_launch: Vec::new(),
             stop_by: None,
             share: (session.sessions.quotas).share(session.tenant.name.clone(), session.id.clone()),
             session,
@@ -128,7 +133,7 @@ impl Actor {
             .claim(&actor.session.id, position.flatten())
             .await;
         if let Some(checkpoint) = checkpoint {
-            actor.resume(checkpoint, child).await?;
+            actor.resume(checkpoint, child).await;
         }
         actor.journal.checkpoint = row.map(|row| row.state);
         let why = match services.store.is_restored() {
@@ -137,20 +142,49 @@ impl Actor {
             }
             false => "the daemon stopped while this turn was running",
         };
+        let waits = |turn: &TurnRecord| turn.quota_wait.is_some_and(|it| it.until > services.now());
+        let begun = open.iter().find(|(turn, _)| {
+            turn.quota_wait.is_some() || state.current_turn.as_ref() == Some(&turn.id)
+        });
+        let in_preparation = begun.filter(|(turn, dispatched)| {
+            !dispatched && !waits(turn) && state.current_turn.as_ref() == Some(&turn.id)
+        });
+        let in_preparation = in_preparation.map(|(turn, _)| turn.id.clone());
+        let has_spoken = begun.filter(|(turn, _)| turn.quota_wait.is_some());
+        let has_spoken =
+            (actor.turns.running().map(|turn| &turn.id)).or(has_spoken.map(|(turn, _)| &turn.id));
+        if let Some(turn) = has_spoken.cloned() {
+            let read = move |db: &crate::store::Db| db.whole_reply(log, &turn, MAX_REPLY_BYTES);
+            actor.output.restore_reply(services.store.read(read).await?);
+        }
         let cut = actor.turns.restore(open, state.current_turn.as_ref(), why);
         actor.journal.current_turn = state.current_turn;
         actor.record(cut, None);
+        if let Some(turn) = in_preparation {
+            actor.count_death(turn).await?;
+        }
         Ok(actor)
     }
 
-    async fn resume(&mut self, checkpoint: Checkpoint<Output>, child: Option<Child>) -> Result<()> {
-        (self.turns, self.output) = (checkpoint.turns, checkpoint.output);
-        if let Some(turn) = self.turns.running().map(|turn| turn.id.clone()) {
-            let log = self.session.log;
-            let read = move |db: &crate::store::Db| db.whole_reply(log, &turn, MAX_REPLY_BYTES);
-            let streamed = self.session.services().store.read(read).await?;
-            self.output.restore_reply(streamed);
+    async fn count_death(&mut self, turn: TurnId) -> Result<()> {
+        let (log, wanted) = (self.session.log, turn.clone());
+        let earlier = self
+            .session
+            .services()
+            .store
+            .read(move |db| db.deaths(log, &wanted));
+        if earlier.await? + 1 < MAX_DEATHS {
+            self.journal.push(Change::Death(turn));
+        } else {
+            let why = "the daemon died twice while it prepared this turn, which has not run";
+            let moved = self.turns.stop(&turn, Ending::failed(why));
+            self.record(moved, None);
         }
+        Ok(())
+    }
+
+    async fn resume(&mut self, checkpoint: Checkpoint<Output>, child: Option<Child>) {
+        (self.turns, self.output) = (checkpoint.turns, checkpoint.output);
         (checkpoint.asks.into_iter()).for_each(|ask| self.asks.wait(&self.session, ask));
         // Its caller went with the link, but the agent takes no prompt until it is done.
         self.compaction =
@@ -167,14 +201,14 @@ impl Actor {
                     Ok(conversation) => {
                         // If it has exited meanwhile, that is no sign that it cannot be launched.
                         facts.is_used = true;
+                        self.share.show_tasks(&facts.background_tasks);
                         self.life = Life::Working(Box::new(Live::new(conversation, facts)));
-                        return Ok(());
+                        return;
                     }
                     Err(error) => lost(error.to_string()),
                 }
             }
         };
         self.life.stop(stop, &self.session);
-        Ok(())
     }
 }

@@ -32,12 +32,7 @@ impl Compaction {
 
 impl Actor {
     pub(super) fn begin_compaction(&mut self, strategy: Option<Strategy>, reply: Reply<Figures>) {
-        let is_busy = self.turns.is_busy() || self.compaction.is_some();
-        if let Some(refusal) = self
-            .check_open()
-            .err()
-            .or_else(|| is_busy.then(|| self.busy()))
-        {
+        if let Err(refusal) = self.check_idle() {
             return drop(reply.send(Err(refusal)));
         }
         let digest = strategy.map(|strategy| {

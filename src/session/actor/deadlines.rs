@@ -14,12 +14,12 @@ use crate::sys::backoff::Backoff;
 const LONGEST_REATTACH_PAUSE: Duration = Duration::from_secs(60);
 
 /// The wish to keep a conversation open at all times, and when to try next.
-pub(super) struct Attachment {
+pub(super) struct KeepOpen {
     at: Instant,
     pauses: Backoff,
 }
 
-impl Attachment {
+impl KeepOpen {
     pub fn now() -> Self {
         Self {
             at: Instant::now(),
@@ -44,7 +44,7 @@ pub(super) async fn silence_until(deadline: Instant) {
 impl Actor {
     pub(super) fn reattach_at(&self) -> Option<Instant> {
         Some(
-            self.attachment
+            self.keep_open
                 .as_ref()
                 .filter(|_| self.life.is_absent())?
                 .at,
@@ -57,6 +57,7 @@ impl Actor {
         self.stop_by = Some(Instant::now() + Duration::from_secs(grace.into()));
         self.turns.hold_back();
         self.end_compaction(Err(Error::shutting_down()));
+        self.answer_launch(&Err(Error::shutting_down()));
     }
 
     fn kill_at(&self) -> Option<Instant> {
@@ -75,10 +76,15 @@ impl Actor {
         let reattach_at = self
             .reattach_at()
             .filter(|&at| self.need().is_none() && at > Instant::now());
-        [self.kill_at(), self.interrupt_at(), reattach_at]
-            .into_iter()
-            .flatten()
-            .min()
+        [
+            self.kill_at(),
+            self.interrupt_at(),
+            reattach_at,
+            self.check_quota_at(),
+        ]
+        .into_iter()
+        .flatten()
+        .min()
     }
 
     pub(super) fn meet_deadlines(&mut self) {

@@ -7,12 +7,17 @@ use super::life::{Reach, Step, Stop};
 use crate::agent::{AgentError, Event, InputId, TurnOutcome};
 use crate::protocol::session::WhenBusy;
 use crate::protocol::stream::{Source, TurnStatus, Usage};
-use crate::protocol::{Code, Error, TurnId};
+use crate::protocol::{Code, Error, TurnId, fit};
 use crate::session::directives;
 use crate::session::journal::Change;
 use crate::session::output::{Output, Sink};
 use crate::session::turns::Ending;
 use crate::store::TurnRecord;
+
+/// What is kept of the lists that an agent reports.
+const MAX_COMMANDS_BYTES: usize = 512 << 10;
+const MAX_TASKS_BYTES: usize = 32 << 10;
+const MAX_QUOTA_WINDOWS: usize = 16;
 
 impl Actor {
     pub(super) async fn follow_step(&mut self, step: Step) {
@@ -36,6 +41,7 @@ impl Actor {
                 let moved = self.turns.agent_gone(ending);
                 self.record(moved, None);
                 self.output.forget_calls();
+                self.share.show_tasks(&[]);
             }
         }
     }
@@ -80,8 +86,8 @@ impl Actor {
             self.not_launched(error);
         } else if matches!(error, AgentError::ConversationLost) {
             self.journal.push(Change::NativeId(None));
-        } else if let Some(attachment) = &mut self.attachment {
-            attachment.try_later();
+        } else if let Some(keep_open) = &mut self.keep_open {
+            keep_open.try_later();
         }
     }
 
@@ -112,7 +118,7 @@ impl Actor {
         match event {
             Event::MessageStart => output.start_message(),
             Event::Text(text) => output.text(text, sink),
-            Event::Retract => output.retract_message(),
+            Event::Retract => output.retract_message(sink),
             Event::Thinking(text) => sink.thinking(&text),
             Event::ToolCall { id, name, args } => output.tool_call(id, name, args, sink),
             Event::ToolResult {
@@ -121,7 +127,22 @@ impl Actor {
                 output: result,
             } => output.tool_result(id, ok, result, sink),
             Event::Notice(text) => self.notice(text),
-            Event::Progress | Event::Tasks(_) | Event::Commands(_) | Event::Quota(_) => {}
+            Event::Progress => {}
+            Event::Tasks(mut tasks) => {
+                fit::keep_fitting(&mut tasks, MAX_TASKS_BYTES);
+                if let Some(live) = self.life.live() {
+                    self.share.show_tasks(&tasks);
+                    live.facts.background_tasks = tasks;
+                }
+            }
+            Event::Commands(mut commands) => {
+                fit::keep_fitting(&mut commands, MAX_COMMANDS_BYTES);
+                self.journal.push(Change::Commands(commands));
+            }
+            Event::Quota(mut windows) => {
+                windows.truncate(MAX_QUOTA_WINDOWS);
+                self.journal.push(Change::Quota(windows));
+            }
             Event::Ready { native_id } => {
                 if let Some(live) = self.life.live() {
                     live.facts.native_id.clone_from(&native_id);
@@ -144,7 +165,7 @@ impl Actor {
             }
             Event::Unsolicited(source) => self.unsolicited(source),
             Event::TurnEnded { outcome, usage } => self.turn_ended(outcome, usage).await,
-            Event::Ask(ask, request) => self.ask_approval(ask, *request),
+            Event::Ask(ask, request) => self.ask_approval(ask, *request).await,
             Event::Questions(ask, questions) => self.ask_questions(ask, &questions),
             Event::Withdrawn(ask) => self.withdraw_ask(&ask),
             Event::ContextUse { used, window } => self.note_context_use(used, window),
@@ -176,13 +197,16 @@ impl Actor {
         let Some(live) = self.life.live().filter(|_| self.turns.taken(input)) else {
             return;
         };
-        live.facts.remembers = !live.facts.is_stateless;
-        self.journal
-            .push(Change::NativeId(live.facts.native_id.clone()));
         let start = self
             .turns
             .current_mut()
             .and_then(|turn| turn.start.as_mut());
+        if start.as_ref().is_some_and(|start| start.may_lose_past) {
+            return;
+        }
+        live.facts.remembers = !live.facts.is_stateless;
+        self.journal
+            .push(Change::NativeId(live.facts.native_id.clone()));
         if let Some(upto) = start.and_then(|start| start.context_upto.take()) {
             self.journal.push(Change::ContextDelivered(upto));
         }
@@ -194,6 +218,7 @@ impl Actor {
             lane: WhenBusy::Queue,
             verbosity: self.session.record.verbosity,
             source: Some(source),
+            quota_wait: None,
         };
         if self.turns.unsolicited(turn.clone()) {
             self.journal.push(Change::Unsolicited(turn));
@@ -223,11 +248,17 @@ impl Actor {
                 }
             }
         }
-        let moved = self.turns.finish(match outcome {
+        let ending = match outcome {
             TurnOutcome::Completed => Ending::new(TurnStatus::Completed, None),
             TurnOutcome::Interrupted => Ending::new(TurnStatus::Interrupted, None),
-            TurnOutcome::Failed(why) | TurnOutcome::Refused(why, _) => Ending::failed(why),
-        });
+            TurnOutcome::Failed(why) => Ending::failed(why),
+            TurnOutcome::Refused(_, refusal) if self.wait_for_quota(refusal, usage) => return,
+            TurnOutcome::Refused(why, refusal) => Ending {
+                refusal: Some(refusal),
+                ..Ending::failed(why)
+            },
+        };
+        let moved = self.turns.finish(ending);
         self.record(moved, usage);
         // The agent may already be running the next turn, whose events follow in this batch.
         self.publish_state();

@@ -4,6 +4,7 @@
 //! failing, the agent is not read and no turn starts, but requests are still answered.
 
 mod asks;
+mod changes;
 mod checkpoint;
 mod compaction;
 mod deadlines;
@@ -11,6 +12,7 @@ mod events;
 mod life;
 mod progress;
 mod publish;
+mod quota_wait;
 mod requests;
 
 use std::time::Duration;
@@ -64,7 +66,8 @@ pub fn mailbox(session: &Session) -> mpsc::Sender<Message> {
 enum Need {
     Turn(TurnId),
     Compaction,
-    Attachment,
+    /// Only that it is up.
+    Process,
 }
 
 struct Actor {
@@ -80,7 +83,9 @@ struct Actor {
     is_terminated: bool,
     preparing: Option<(Need, BoxFuture<'static, Result<Prepared>>)>,
     compaction: Option<compaction::Compaction>,
-    attachment: Option<deadlines::Attachment>,
+    keep_open: Option<deadlines::KeepOpen>,
+    /// Callers that wait until the agent is up.
+    awaiting_launch: Vec<Reply<()>>,
     /// Set at shutdown: when a running turn is interrupted.
     stop_by: Option<Instant>,
     share: Share,
@@ -162,7 +167,12 @@ impl Actor {
     fn is_at_rest(&self) -> bool {
         let has_work = match self.stop_by {
             Some(_) => self.turns.current().is_some(),
-            None => self.turns.is_busy() || self.compaction.is_some() || self.attachment.is_some(),
+            None => {
+                self.turns.is_busy()
+                    || self.compaction.is_some()
+                    || self.keep_open.is_some()
+                    || !self.awaiting_launch.is_empty()
+            }
         };
         !has_work && self.life.is_absent()
     }

@@ -2,12 +2,13 @@
 
 use tokio::time::Instant;
 
-use super::{Actor, Life, Need};
+use super::{Actor, Life, Need, Reply};
 use crate::agent::{Command, InputId, Prompt};
 use crate::protocol::{Error, Result, TurnId};
+use crate::session::changes::untracked_notice;
 use crate::session::journal::Change;
 use crate::session::live::Live;
-use crate::session::prepare::{self, Prepared};
+use crate::session::prepare::{self, Prepared, Process};
 
 impl Actor {
     /// Does all that can be done without waiting for the agent or a caller.
@@ -17,7 +18,12 @@ impl Actor {
             self.steer(turn).await;
             self.commit().await?;
         }
-        if self.stop_by.is_some() && self.turns.current().is_none() {
+        if self.life.live().is_some() && !self.awaiting_launch.is_empty() {
+            self.answer_launch(&Ok(()));
+            self.publish_state();
+        }
+        let is_shared = self.life.live().is_some_and(|live| live.facts.is_shared);
+        if self.stop_by.is_some() && self.turns.current().is_none() || is_shared && self.is_idle() {
             self.retire_agent();
             self.commit().await?;
         }
@@ -33,14 +39,12 @@ impl Actor {
                 .filter(|_| matches!(need, Need::Turn(_)));
             let start = turn.and_then(|turn| turn.start.as_ref());
             let model = start.map_or(&self.model, |start| &start.model).clone();
-            let retell =
-                turn.is_some() && self.life.live().is_some_and(|live| !live.facts.remembers);
-            let work = prepare::prepare(
-                self.session.clone(),
-                turn.map(|turn| turn.id.clone()),
-                model,
-                retell,
-            );
+            let process = match self.life.live() {
+                Some(live) if live.facts.remembers => Process::Remembers,
+                Some(_) => Process::Fresh,
+                None => Process::Absent,
+            };
+            let work = prepare::prepare(self.session.clone(), turn.cloned(), model, process);
             self.preparing = Some((need, Box::pin(work)));
         }
         let is_idle = self.is_idle();
@@ -51,7 +55,7 @@ impl Actor {
             session
                 .sessions
                 .pool
-                .join(session.id.clone(), config.max_idle_agents, stay)
+                .join(&session.record, config.max_idle_agents, stay)
         }));
         Ok(())
     }
@@ -64,18 +68,46 @@ impl Actor {
             return compaction.needs_agent().then_some(Need::Compaction);
         }
         if let Some(turn) = self.turns.current() {
-            return Some(Need::Turn(turn.id.clone()));
+            return (!self.waits_for_quota()).then(|| Need::Turn(turn.id.clone()));
+        }
+        if !self.awaiting_launch.is_empty() {
+            return Some(Need::Process);
         }
         self.reattach_at()
             .filter(|&at| at <= Instant::now())
-            .map(|_| Need::Attachment)
+            .map(|_| Need::Process)
+    }
+
+    /// A launch counts as a running turn, since it costs as much.
+    pub(super) fn await_launch(&mut self, reply: Reply<()>) {
+        let is_first =
+            self.life.is_absent() && !self.turns.is_busy() && self.awaiting_launch.is_empty();
+        let (config, limits) = (
+            self.session.services().config(),
+            self.session.tenant.limits(),
+        );
+        let admitted = self.check_open().and_then(|()| match is_first {
+            true => self.share.claim(true, &config, &limits),
+            false => Ok(()),
+        });
+        // A turn that waits for a quota holds no process.
+        match admitted {
+            Ok(()) if !self.waits_for_quota() => self.awaiting_launch.push(reply),
+            outcome => drop(reply.send(outcome)),
+        }
+    }
+
+    pub(super) fn answer_launch(&mut self, outcome: &Result<()>) {
+        for reply in self.awaiting_launch.drain(..) {
+            let _ = reply.send(outcome.clone());
+        }
     }
 
     fn is_idle(&mut self) -> bool {
         self.life
             .live()
             .is_some_and(|live| !live.facts.has_background_work)
-            && self.attachment.is_none()
+            && self.keep_open.is_none()
             && self.turns.current().is_none()
             && self.compaction.is_none()
             && self.asks.is_empty()
@@ -107,7 +139,7 @@ impl Actor {
         match need {
             Need::Turn(turn) => self.dispatch(turn, prepared),
             Need::Compaction => self.compact_natively(),
-            Need::Attachment => {}
+            Need::Process => {}
         }
     }
 
@@ -121,16 +153,16 @@ impl Actor {
     ) {
         let session = self.session.clone();
         self.life = Life::Starting(Box::pin(async move {
-            let scope = session.services().launcher.scope(&session.id);
-            Live::launch(&session.record, setup, conversation, scope).await
+            Live::launch(&session, setup, conversation).await
         }));
     }
 
     /// The agent cannot be had, so whatever wanted it fails. Nothing is tried again by itself.
     pub(super) fn cannot_serve(&mut self, error: Error) {
-        if let Some(attachment) = &mut self.attachment {
-            attachment.try_later();
+        if let Some(keep_open) = &mut self.keep_open {
+            keep_open.try_later();
         }
+        self.answer_launch(&Err(error.clone()));
         if self.compaction.is_some() {
             self.end_compaction(Err(error));
         } else {
@@ -141,7 +173,7 @@ impl Actor {
     }
 
     /// The prompt goes out after the commit that stores the turn as dispatched.
-    fn dispatch(&mut self, turn: TurnId, prepared: Prepared) {
+    fn dispatch(&mut self, turn: TurnId, Prepared { setup, input, .. }: Prepared) {
         let start = self
             .turns
             .current_mut()
@@ -149,18 +181,26 @@ impl Actor {
         let (Some(live), Some(start)) = (self.life.live(), start) else {
             return;
         };
-        let (id, revision) = (InputId::fresh(), prepared.setup.skills_revision);
+        let (id, revision) = (InputId::fresh(), setup.skills_revision);
         live.conversation.send(Command::Prompt(Prompt {
             id: id.clone(),
-            text: prepared.prompt,
-            model: prepared.setup.model,
+            text: input.text,
+            model: setup.model,
             reload_skills: std::mem::replace(&mut live.facts.skills_revision, revision) != revision,
-            images: Vec::new(),
-            command: None,
+            images: input.images,
+            command: input.command,
         }));
         (live.facts.is_used, live.last_event) = (true, Instant::now());
-        start.context_upto = prepared.context_upto;
+        (start.context_upto, start.may_lose_past) = (input.context_upto, input.may_lose_past);
+        start.is_unattended = input.is_unattended;
         self.turns.dispatch(id);
+        match input.snapshot {
+            Some(Ok(before)) => self
+                .journal
+                .push(Change::SnapshotBefore(turn.clone(), before)),
+            Some(Err(why)) => self.notice(untracked_notice(&why)),
+            None => {}
+        }
         self.journal.push(Change::Dispatched(turn, true));
         let (output, sink) = self.output_of_current_turn();
         output.flush_notices(sink);
@@ -169,7 +209,7 @@ impl Actor {
     async fn steer(&mut self, turn: TurnId) {
         let text = prepare::steer_text(&self.session, turn.clone()).await;
         let is_running = self.life.live().is_some_and(|live| !live.has_exited());
-        let Some(text) = text.ok().filter(|_| is_running) else {
+        let Some(text) = text.ok().flatten().filter(|_| is_running) else {
             return self.turns.hand_over(&turn, None);
         };
         let id = InputId::fresh();

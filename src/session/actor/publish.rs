@@ -6,6 +6,7 @@ use tokio::time::Instant;
 
 use super::Actor;
 use super::life::Reach;
+use super::quota_wait::sum;
 use crate::agent::Command;
 use crate::protocol::TurnId;
 use crate::protocol::owner::RunningTurn;
@@ -14,6 +15,8 @@ use crate::session::journal::Change;
 use crate::session::output::terminal_event;
 use crate::session::quotas::Load;
 use crate::session::turns::{Ended, Ending, Moved, Start};
+use crate::session::usage::local_day;
+use crate::store::Spending;
 use crate::tenant::Activity;
 
 /// How long an agent may take to act on an interrupt before it is killed.
@@ -29,7 +32,7 @@ impl Actor {
         self.journal
             .set_current_turn(self.turns.current().map(|turn| &turn.id));
         self.share.set_load(Load {
-            running: self.turns.current().is_some().into(),
+            running: (self.turns.current().is_some() || !self.awaiting_launch.is_empty()).into(),
             queued: self.turns.waiting(),
         });
         let Some(turn) = self.turns.current_mut() else {
@@ -43,6 +46,8 @@ impl Actor {
             at: session.services().now(),
             model: self.model.clone(),
             context_upto: None,
+            may_lose_past: false,
+            is_unattended: false,
         });
         self.share.show(&id, || RunningTurn {
             tenant: session.tenant.name.clone(),
@@ -108,6 +113,16 @@ impl Actor {
             true => (self.output.take_reply(), usage),
             false => (String::new(), None),
         };
+        let usage = sum([turn.quota_wait.and_then(|wait| wait.usage), usage]);
+        if was_current && (turn.is_with_agent() || turn.quota_wait.is_some()) {
+            self.journal.push(Change::Spending(Spending {
+                day: local_day(session.services().now()),
+                model: (turn.start.as_ref())
+                    .map_or(&self.model, |start| &start.model)
+                    .clone(),
+                usage,
+            }));
+        }
         session.services().activities.report(&Activity::TurnEnded {
             tenant: session.tenant.name.clone(),
             session: session.id.clone(),
@@ -119,10 +134,14 @@ impl Actor {
             usage,
         });
         if !turn.announced {
-            self.journal.push(Change::Announce((*turn).clone()));
+            self.journal.push(match turn.is_with_agent() {
+                true => Change::Announce((*turn).clone()),
+                false => Change::AnnounceUnsent((*turn).clone()),
+            });
         }
         let budget = session.tenant.limits().payload_bytes();
+        let event = terminal_event(ending, reply, usage, budget);
         self.journal
-            .end(&turn, &terminal_event(ending, reply, usage, budget));
+            .push(Change::Ended((*turn).clone(), Box::new(event)));
     }
 }

@@ -6,16 +6,17 @@ use futures_util::FutureExt;
 use tokio::sync::oneshot;
 
 use super::Actor;
-use super::deadlines::Attachment;
+use super::deadlines::KeepOpen;
 use super::life::{Reach, Stop};
 use crate::agent::Command;
+use crate::protocol::changes::ChangedFile;
 use crate::protocol::session::*;
 use crate::protocol::{Code, Error, Result, TurnId};
 use crate::session::compress::Strategy;
 use crate::session::journal::Change;
 use crate::session::turns::{Ending, Turn};
 use crate::store::Receipt;
-use crate::store::{TurnRecord, TurnRequest, Tx};
+use crate::store::{TurnRecord, Tx};
 
 pub type Reply<T> = oneshot::Sender<Result<T>>;
 
@@ -26,6 +27,15 @@ pub enum Message {
     Switch(Box<Switch>, Reply<SwitchModelResponse>),
     /// With no strategy, the agent's own compaction.
     Compress(Option<Strategy>, Reply<Compaction>),
+    /// At most this many of the queued turns, after that one.
+    Queue(Option<TurnId>, usize, Reply<Vec<TurnId>>),
+    Dequeue(TurnId, Reply<bool>),
+    Undo(TurnId, Reply<Vec<ChangedFile>>),
+    StopTask(String, Reply<()>),
+    /// Answered once the agent is up, and what it said at its start is stored.
+    Launch(Reply<()>),
+    /// Gives the conversation up, for the owner to open.
+    Release(Reply<()>),
     Terminate(Reply<()>),
     Attach(Reply<()>),
     Recover(Reply<()>),
@@ -34,7 +44,9 @@ pub enum Message {
 
 pub struct Send {
     pub turn: TurnRecord,
-    pub request: TurnRequest,
+    /// A `TurnRequest` as JSON.
+    pub request: String,
+    pub attached_bytes: u32,
     /// An error here counts only if the session is busy.
     pub when_busy: Result<WhenBusy>,
     pub receipt: Receipt,
@@ -60,11 +72,17 @@ impl Actor {
             }
             Message::Switch(switch, reply) => drop(reply.send(self.switch_model(*switch).await)),
             Message::Compress(strategy, reply) => self.begin_compaction(strategy, reply),
+            Message::Queue(after, limit, reply) => drop(reply.send(Ok(self.queue(after, limit)))),
+            Message::Dequeue(turn, reply) => drop(reply.send(self.dequeue(turn).await)),
+            Message::Undo(turn, reply) => drop(reply.send(self.undo(turn).await)),
+            Message::StopTask(task, reply) => drop(reply.send(self.stop_task(task).await)),
+            Message::Launch(reply) => self.await_launch(reply),
+            Message::Release(reply) => drop(reply.send(self.release().await)),
             Message::Terminate(reply) => {
                 drop(reply.send(self.terminate("the session was terminated").await));
             }
             Message::Attach(reply) => {
-                self.attachment = (!self.is_terminated).then(Attachment::now);
+                self.keep_open = (!self.is_terminated).then(KeepOpen::now);
                 drop(reply.send(Ok(())));
             }
             Message::StoreAnswers(reply) => {
@@ -98,10 +116,19 @@ impl Actor {
         Code::SessionBusy.because(format!("the session {} is running a turn", self.session.id))
     }
 
+    pub(super) fn check_idle(&self) -> Result<()> {
+        self.check_open()?;
+        match self.turns.is_busy() || self.compaction.is_some() {
+            true => Err(self.busy()),
+            false => Ok(()),
+        }
+    }
+
     async fn accept(&mut self, send: Send) -> Result<SendResponse> {
         let Send {
             mut turn,
             request,
+            attached_bytes,
             when_busy,
             receipt,
         } = send;
@@ -148,6 +175,7 @@ impl Actor {
         );
         let write = move |tx: &Tx| {
             tx.insert_turn(session.log, &stored, Some(&request))?;
+            tx.add_attached_bytes(session.log, attached_bytes)?;
             changes
                 .iter()
                 .try_for_each(|change| change.apply(tx, &session, daemon))?;
@@ -189,6 +217,46 @@ impl Actor {
                 Status::Idle
             },
         })
+    }
+
+    fn queue(&self, after: Option<TurnId>, limit: usize) -> Vec<TurnId> {
+        let ids = self.turns.queued().map(|turn| &turn.id);
+        let last_seen = after.and_then(|after| ids.clone().position(|id| *id == after));
+        let skipped = last_seen.map_or(0, |at| at + 1);
+        ids.skip(skipped).take(limit).cloned().collect()
+    }
+
+    async fn dequeue(&mut self, turn: TurnId) -> Result<bool> {
+        if !self.turns.queued().any(|queued| queued.id == turn) {
+            return Ok(false);
+        }
+        self.stop_turn(&turn, Ending::interrupted("it was taken out of the queue"));
+        self.commit().await.map(|()| true)
+    }
+
+    async fn stop_task(&mut self, task: String) -> Result<()> {
+        let mut tasks = self
+            .life
+            .live()
+            .into_iter()
+            .flat_map(|live| &live.facts.background_tasks);
+        if !tasks.any(|it| it.task_id == task) {
+            return Err(Error::not_found("such background task"));
+        }
+        self.life.send(Command::StopTask(task));
+        self.commit().await
+    }
+
+    async fn release(&mut self) -> Result<()> {
+        self.check_idle()?;
+        self.journal.push(Change::Shared);
+        self.retire_agent();
+        self.commit().await?;
+        if !self.life.is_absent() {
+            let stopped = self.life.next(false).await;
+            self.follow_step(stopped).await;
+        }
+        Ok(())
     }
 
     /// The model is stored at once. Each turn keeps the one that it started with.
@@ -240,7 +308,8 @@ impl Actor {
             .forms
             .cancel_those_of(&self.session.id);
         self.end_compaction(Err(self.session.terminated()));
-        (self.preparing, self.attachment) = (None, None);
+        self.answer_launch(&Err(self.session.terminated()));
+        (self.preparing, self.keep_open) = (None, None);
         let moved = self.turns.end_all(&Ending::interrupted(why));
         self.record(moved, None);
         self.journal.push(Change::Terminated);

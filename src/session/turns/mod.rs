@@ -11,14 +11,16 @@ use tokio::time::Instant;
 use crate::agent::InputId;
 use crate::protocol::session::WhenBusy;
 use crate::protocol::stream::TurnStatus;
+use crate::protocol::usage::Refusal;
 use crate::protocol::{Code, Error, Time, TurnId};
-use crate::store::TurnRecord;
+use crate::store::{QuotaWait, TurnRecord};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ending {
     pub status: TurnStatus,
     pub reason: Option<String>,
     pub code: Option<Code>,
+    pub refusal: Option<Refusal>,
 }
 
 impl Ending {
@@ -27,6 +29,7 @@ impl Ending {
             status,
             reason,
             code: None,
+            refusal: None,
         }
     }
 
@@ -55,6 +58,9 @@ pub struct Start {
     pub model: String,
     /// The last pending context that its prompt carries.
     pub context_upto: Option<i64>,
+    /// Its prompt retells the past, but may not reach the model.
+    pub may_lose_past: bool,
+    pub is_unattended: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -175,7 +181,7 @@ impl Turns {
             .into_iter()
             .filter(|(turn, _)| !known.contains(&turn.id))
         {
-            let was_current = current == Some(&record.id);
+            let was_current = current == Some(&record.id) || record.quota_wait.is_some();
             let turn = Turn::new(record, was_current);
             if dispatched {
                 moved.ended.push(turn.end(Ending::failed(why)));
@@ -206,6 +212,11 @@ impl Turns {
 
     pub fn waiting(&self) -> usize {
         self.queue.len() + self.handed.len()
+    }
+
+    /// Those that the agent has not been given, next first.
+    pub fn queued(&self) -> impl Iterator<Item = &Turn> + Clone {
+        self.queue.iter().filter(|turn| turn.quota_wait.is_none())
     }
 
     pub fn is_busy(&self) -> bool {
@@ -266,6 +277,17 @@ impl Turns {
         if let Some(turn) = &mut self.current {
             turn.input = Some(input);
         }
+    }
+
+    /// Takes the current turn back from the agent, to go on with it later. Says whether it could.
+    pub fn suspend(&mut self, wait: QuotaWait) -> bool {
+        let may_go_on =
+            |turn: &&mut Turn| turn.taken && turn.source.is_none() && !turn.is_stopping();
+        let Some(turn) = self.current.as_mut().filter(may_go_on) else {
+            return false;
+        };
+        (turn.input, turn.taken, turn.record.quota_wait) = (None, false, Some(wait));
+        true
     }
 
     /// A turn that should be offered to the agent now, to join the current one.

@@ -66,6 +66,7 @@ impl World {
         let id = format!("{:04}", self.accepted.len()).into();
         let verbosity = Verbosity::Final;
         let record = TurnRecord {
+            quota_wait: None,
             id,
             lane,
             verbosity,

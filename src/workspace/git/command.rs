@@ -38,6 +38,8 @@ pub struct Git<'a> {
     pub(super) common_dir: PathBuf,
     /// An index to use in place of the real one.
     pub(super) index: Option<PathBuf>,
+    /// A directory for new objects, so that the repository's own are only read.
+    pub(super) objects: Option<PathBuf>,
 }
 
 impl<'a> Git<'a> {
@@ -49,6 +51,7 @@ impl<'a> Git<'a> {
             git_dir: dir.join(".git"),
             common_dir: dir.join(".git"),
             index: None,
+            objects: None,
         }
     }
 
@@ -101,6 +104,7 @@ impl<'a> Git<'a> {
             .args(args)
             .envs(UNATTENDED)
             .envs(self.index.iter().map(|index| ("GIT_INDEX_FILE", index)))
+            .envs(self.object_variables())
             .cwd(&self.dir);
         let limits = Capture {
             timeout: TIMEOUT,

@@ -15,7 +15,7 @@ const DEFAULT_PATCH_BYTES: usize = 1 << 20;
 const MAX_CONTEXT_LINES: u32 = 1 << 24;
 
 /// The owner's settings must not change the result, nor start other programs.
-fn plain_diff<'a>(format: &'a str, operands: &[&'a str]) -> Vec<&'a str> {
+pub(super) fn plain_diff<'a>(format: &'a str, operands: &[&'a str]) -> Vec<&'a str> {
     let args = "-c core.quotePath=false -c diff.suppressBlankEmpty=false -c diff.autoRefreshIndex=true \
         diff --no-color --no-ext-diff --no-textconv --src-prefix=a/ --dst-prefix=b/ --relative \
         --find-renames --diff-algorithm=myers --inter-hunk-context=0 -O/dev/null \

@@ -11,6 +11,7 @@ mod index;
 mod log;
 mod merge;
 mod push;
+mod snapshot;
 mod status;
 mod worktree;
 
@@ -18,6 +19,7 @@ use std::path::Path;
 
 pub use arguments::{check_ref, check_remote, optional_ref};
 pub use command::Git;
+pub use snapshot::Snapshots;
 
 use crate::config::policy;
 use crate::protocol::{Result, WorktreeId};

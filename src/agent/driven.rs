@@ -7,6 +7,7 @@ use futures_util::future::{BoxFuture, OptionFuture};
 use super::driver::{Driver, Effects, Side};
 use super::{AgentError, Command, Conversation, DriverState, Event, Launched};
 use crate::sys::process::{Child, Exit, Line};
+use crate::sys::rpc::aside_if_large;
 
 /// The most that one commit takes from one session.
 const LINES_AT_ONCE: usize = 256;
@@ -62,7 +63,9 @@ impl<D: Driver> Driven<D> {
         let more = std::iter::from_fn(|| self.child.next_if_ready());
         for line in std::iter::once(first).chain(more).take(LINES_AT_ONCE) {
             match line {
-                Ok(Line::Text(line)) => self.driver.line(&line, &mut self.out)?,
+                Ok(Line::Text(line)) => {
+                    aside_if_large(line.len(), || self.driver.line(&line, &mut self.out))?
+                }
                 Ok(Line::Skipped(bytes)) => self.out.emit(Event::skipped_line(bytes)),
                 Err(exit) => return Err(self.driver.exited(exit, &mut self.out)),
             }

@@ -8,6 +8,7 @@ pub mod restart;
 
 use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use ring::hmac;
 use tokio::sync::{mpsc, oneshot, watch};
@@ -25,6 +26,9 @@ use crate::work::{self, Work};
 use crate::workspace::Workspace;
 use notification::Notifications;
 use restart::Restart;
+
+/// Taking up work may have to wait for room on the disk, and requests do not wait as long as that.
+const WORK_RECOVERS_WITHIN: Duration = Duration::from_secs(1);
 
 /// Where the outcome of a reload goes: its warnings, or why the file was refused.
 pub type ReloadRequest = oneshot::Sender<Result<Vec<String>>>;
@@ -86,6 +90,7 @@ impl App {
             swept.clone(),
             derive(b"variables"),
         );
+        let strikes = work::Strikes::open(config.data_dir.join("steps"));
         let transcripts = config.data_dir.join("transcripts");
         let config = watch::Sender::new(Arc::new(config));
         let sessions = Sessions::new(session::Services {
@@ -108,6 +113,7 @@ impl App {
             store: store.clone(),
             sessions: sessions.clone(),
             workspace: workspace.clone(),
+            strikes,
             tenant: Box::new(move |name| of_tenants.get(name)),
             clock: Time::now,
             started_at,
@@ -164,10 +170,15 @@ impl App {
     pub async fn recover(&self) -> Result<()> {
         let _recovered = self.recovered.clone().drop_guard();
         let sessions = self.sessions.recover().await;
-        sessions.and(self.work.recover().await)
+        let mut work = std::pin::pin!(self.work.recover());
+        if let Ok(work) = tokio::time::timeout(WORK_RECOVERS_WITHIN, &mut work).await {
+            return sessions.and(work);
+        }
+        self.recovered.cancel();
+        sessions.and(work.await)
     }
 
-    /// Returns once `recover` has.
+    /// Returns once requests can be served.
     pub async fn ready(&self) {
         self.recovered.cancelled().await;
     }

@@ -1,5 +1,6 @@
 //! Wires the parts together, reloads the config, and shuts down in order.
 
+mod allocator;
 mod background;
 
 use std::sync::Arc;
@@ -41,6 +42,7 @@ pub async fn run(config: Config) -> Result<(), DaemonError> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut hang_up = signal(SignalKind::hangup())?;
+    allocator::tune();
     crate::sys::process::raise_open_files();
     program::reap_inherited_children()?;
     let mut daemon = Daemon::start(config).await?;
@@ -147,7 +149,7 @@ impl Daemon {
         http.stop().await;
         self.links.stop_within(LINKS_PAUSE_WITHIN).await;
         self.observer.stop().await;
-        // Writes are committed in order, so this one returns after all that were waiting.
+        // Sessions get one more commit. What they have not stored by then is read again.
         let _ = self.app.store.write(|_| Ok(())).await;
         observe::systemd::report_restart().await;
     }

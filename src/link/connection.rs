@@ -8,18 +8,22 @@ use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use super::cursors::{Acked, Cursors};
+use super::intake::Intake;
 use crate::protocol::Result;
 use crate::protocol::link::AckedSeq;
-use crate::store::{LogKind, Store};
+use crate::store::{Delivery, LogId, LogKind, Store};
 use crate::tenant::Tenant;
 
 /// Acks are saved this long after the first, together. A crash meanwhile only costs a replay.
 const SAVE_DELAY: Duration = Duration::from_millis(200);
 const SAVE_DELAY_NEAR_QUOTA: Duration = Duration::from_millis(10);
+/// The cursors of more logs than this are saved in several writes.
+const LOGS_A_WRITE: usize = 200;
 
 pub struct Connection {
     pub store: Store,
     pub tenant: Arc<Tenant>,
+    pub intake: Arc<Intake>,
     pub cursors: Mutex<Cursors>,
     pub last_received: Mutex<Instant>,
     pub cursors_moved: Notify,
@@ -29,10 +33,11 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub fn new(store: Store, tenant: Arc<Tenant>, cursors: Cursors) -> Self {
+    pub fn new(store: Store, tenant: Arc<Tenant>, intake: Arc<Intake>, cursors: Cursors) -> Self {
         Self {
             store,
             tenant,
+            intake,
             cursors: Mutex::new(cursors),
             last_received: Mutex::new(Instant::now()),
             cursors_moved: Notify::new(),
@@ -85,11 +90,14 @@ impl Connection {
 
     pub async fn save(&self) {
         let _saving = self.saving.lock().await;
-        let deliveries = self.cursors.lock().take_unsaved();
-        let logs: Vec<_> = deliveries.iter().map(|(log, _)| *log).collect();
-        if logs.is_empty() {
-            return;
+        let unsaved = self.cursors.lock().take_unsaved();
+        for deliveries in unsaved.chunks(LOGS_A_WRITE) {
+            self.save_some(deliveries.to_vec()).await;
         }
+    }
+
+    async fn save_some(&self, deliveries: Vec<(LogId, Delivery)>) {
+        let logs: Vec<_> = deliveries.iter().map(|(log, _)| *log).collect();
         let saved = self
             .store
             .write(move |tx| {

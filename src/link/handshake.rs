@@ -8,7 +8,7 @@ use super::dial::Socket;
 use super::error::{LinkError, MAX_INBOUND_BYTES};
 use crate::config::ServerConfig;
 use crate::protocol::link::{Auth, Hello, ResumePoint, Welcome};
-use crate::protocol::{self, Time, fit, params};
+use crate::protocol::{self, Time, fit};
 use crate::sys::rpc::{self, Message, RpcError};
 use crate::tenant::HELLO_ID;
 
@@ -77,12 +77,14 @@ async fn await_welcome(
             None => return Err(LinkError::from_close(None)),
             Some(_) => continue,
         };
-        match rpc::parse(&text) {
+        match rpc::aside_if_large(text.len(), || rpc::parse(&text)) {
             Ok(Message::Response { id, outcome }) if id == HELLO_ID => {
                 let result = outcome.map_err(|error| refusal(error, key))?;
-                let welcome = serde_json::from_str(result.get()).map_err(protocol::Error::from);
+                // Read straight into its type, since it may list every session.
+                let json = &mut serde_json::Deserializer::from_str(result.get());
                 let welcome =
-                    welcome.and_then(|value| params::decode(params::without_nulls(value)));
+                    rpc::aside_if_large(text.len(), || serde_path_to_error::deserialize(json));
+                let welcome = welcome.map_err(protocol::Error::invalid);
                 return Ok((check(welcome)?, early));
             }
             _ => early_bytes += text.len() + size_of::<Utf8Bytes>(),

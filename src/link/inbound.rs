@@ -9,7 +9,7 @@ use futures_util::stream::SplitStream;
 use futures_util::{FutureExt, StreamExt};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
-use tokio::sync::{Semaphore, mpsc};
+use tokio::sync::{OwnedSemaphorePermit, mpsc};
 use tokio::time::Instant;
 use tokio_tungstenite::tungstenite::{self, Message as Frame, Utf8Bytes};
 use tokio_util::sync::CancellationToken;
@@ -18,33 +18,29 @@ use super::connection::Connection;
 use super::cursors::Acked;
 use super::dial::Socket;
 use super::error::LinkError;
-use crate::app::{App, dispatch};
+use super::outbound::ReplyFrame;
+use crate::app::App;
+use crate::app::dispatch::{self, Pace};
 use crate::protocol::link::Ack;
-use crate::protocol::{Code, Error, Result, fit};
+use crate::protocol::{Error, Result, fit};
 use crate::store::LogKind;
 use crate::store::Receipt;
 use crate::sys::rpc::{self, Message, RpcError};
 use crate::sys::socket::Muted;
 
-/// Requests that may run at once. A large one counts as one for each `REQUEST_UNIT_BYTES`.
-pub const MAX_IN_FLIGHT: usize = 16_384;
-const REQUEST_UNIT_BYTES: usize = 32 << 10;
-
-/// Parsing a larger frame would hold up the other tasks of the thread.
-const LARGE_FRAME_BYTES: usize = 1 << 20;
+const LONGEST_ACK_BYTES: usize = 4096;
 
 /// This many acks within one window are a flood, which is cheaper read in batches than one by one.
 const ACK_FLOOD: u32 = 8;
 const ACK_WINDOW: Duration = Duration::from_millis(2);
 
 /// Room for one reply. It is reserved beforehand, so that no operation waits for a server to read.
-type ReplySlot = mpsc::OwnedPermit<String>;
+type ReplySlot = mpsc::OwnedPermit<ReplyFrame>;
 
 pub struct Reader<'a> {
     connection: &'a Connection,
     app: &'a Arc<App>,
-    replies: mpsc::Sender<String>,
-    in_flight: Arc<Semaphore>,
+    replies: mpsc::Sender<ReplyFrame>,
     /// The socket under the stream, to mute it during a flood.
     tcp: Option<OwnedFd>,
     window_end: Instant,
@@ -55,7 +51,7 @@ impl<'a> Reader<'a> {
     pub fn new(
         connection: &'a Connection,
         app: &'a Arc<App>,
-        replies: mpsc::Sender<String>,
+        replies: mpsc::Sender<ReplyFrame>,
         tcp: Option<OwnedFd>,
     ) -> Self {
         Self {
@@ -63,7 +59,6 @@ impl<'a> Reader<'a> {
             app,
             replies,
             tcp,
-            in_flight: Arc::new(Semaphore::new(MAX_IN_FLIGHT)),
             window_end: Instant::now(),
             acks_in_window: AtomicU32::new(0),
         }
@@ -125,11 +120,7 @@ impl<'a> Reader<'a> {
         }
         // There is no slot once the writer has closed its half, but acks still count then.
         let slot = self.replies.clone().reserve_owned().await.ok();
-        if text.len() > LARGE_FRAME_BYTES {
-            tokio::task::block_in_place(|| self.take(text, slot));
-        } else {
-            self.take(text, slot);
-        }
+        rpc::aside_if_large(text.len(), || self.take(text, slot));
     }
 
     fn take(&self, text: &str, slot: Option<ReplySlot>) {
@@ -137,6 +128,7 @@ impl<'a> Reader<'a> {
         let reply = |id| Reply {
             id,
             slot,
+            permit: None,
             limit: self.connection.tenant.limits().max_frame_bytes,
         };
         match rpc::parse(&text) {
@@ -145,10 +137,9 @@ impl<'a> Reader<'a> {
             }
             Ok(Message::Notification { method, params }) => self.serve(&method, params, None),
             Ok(Message::Response { id, outcome }) => {
-                let unreadable =
-                    |error: serde_json::Error| RpcError::new(rpc::PARSE_ERROR, error.to_string());
-                let answer = outcome
-                    .and_then(|result| serde_json::from_str(result.get()).map_err(unreadable));
+                let unreadable = |error: Error| RpcError::new(rpc::PARSE_ERROR, error.message);
+                let answer =
+                    outcome.and_then(|result| rpc::parse_value(result.get()).map_err(unreadable));
                 self.connection
                     .tenant
                     .calls
@@ -170,13 +161,9 @@ impl<'a> Reader<'a> {
         if reply.as_ref().is_some_and(|reply| reply.slot.is_none()) {
             return;
         }
-        let units = u32::try_from(1 + params.get().len() / REQUEST_UNIT_BYTES).unwrap_or(u32::MAX);
-        let Ok(room) = Arc::clone(&self.in_flight).try_acquire_many_owned(units) else {
-            let refusal =
-                Code::TenantQuotaExceeded.because("too many requests are in flight; try again");
-            return reply
-                .into_iter()
-                .for_each(|reply| reply.send(Err(refusal.clone())));
+        let room = match self.connection.intake.hold(params.get()) {
+            Ok(room) => room,
+            Err(refusal) => return reply.map_or((), |reply| reply.send(Err(refusal))),
         };
         let replied = CancellationToken::new();
         let Some(work) = app.admit(tenant, method, params, Receipt::new(replied.clone())) else {
@@ -189,10 +176,12 @@ impl<'a> Reader<'a> {
                 .for_each(|reply| reply.refuse(error.clone()));
         };
         let guards = (room, replied.drop_guard());
+        let permit = self.connection.intake.permit(Pace::of(method));
         tokio::spawn(async move {
+            let permit = permit.await;
             let outcome = work.await;
             if let Some(reply) = reply {
-                reply.send(outcome);
+                Reply { permit, ..reply }.send(outcome);
             }
             drop(guards);
         });
@@ -231,7 +220,7 @@ fn is_ack(method: &str) -> bool {
 }
 
 fn is_ack_frame(text: &str) -> bool {
-    text.len() <= LARGE_FRAME_BYTES
+    text.len() <= LONGEST_ACK_BYTES
         && matches!(
             rpc::parse(text),
             Ok(Message::Request { method, .. } | Message::Notification { method, .. }) if is_ack(&method)
@@ -245,13 +234,14 @@ fn empty_result() -> Result<Box<RawValue>> {
 struct Reply {
     id: Value,
     slot: Option<ReplySlot>,
+    permit: Option<OwnedSemaphorePermit>,
     limit: usize,
 }
 
 impl Reply {
     fn send(self, outcome: Result<Box<RawValue>>) {
         match outcome.map(|result| rpc::success(&self.id, &result)) {
-            Ok(frame) if frame.len() <= self.limit => drop(self.slot.map(|slot| slot.send(frame))),
+            Ok(frame) if frame.len() <= self.limit => self.queue(frame),
             Ok(frame) => {
                 let why = format!(
                     "the result is {} bytes, which is over `max_frame_bytes`: ask for less",
@@ -268,7 +258,11 @@ impl Reply {
         if fit::json_len(&self.id) > self.limit / 4 {
             self.id = Value::Null;
         }
-        self.slot
-            .map(|slot| slot.send(rpc::failure(&self.id, &error)));
+        let frame = rpc::failure(&self.id, &error);
+        self.queue(frame);
+    }
+
+    fn queue(self, frame: String) {
+        self.slot.map(|slot| slot.send((frame, self.permit)));
     }
 }

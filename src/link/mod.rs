@@ -7,6 +7,7 @@ mod dial;
 mod error;
 mod handshake;
 mod inbound;
+mod intake;
 mod outbound;
 mod redial;
 mod serve;
@@ -66,8 +67,10 @@ impl Links {
                     device_id: device_id.to_owned(),
                     dial_now: Default::default(),
                     stop: Default::default(),
+                    intake: Default::default(),
                 });
-                let task = tokio::spawn(Arc::clone(&link).maintain().instrument(span));
+                let lane = self.store.lanes(&link.tenant.name).work;
+                let task = tokio::spawn(lane.carry(Arc::clone(&link).maintain().instrument(span)));
                 self.running.push((link, task));
             }
         }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use futures_util::SinkExt;
 use futures_util::stream::SplitSink;
-use tokio::sync::{broadcast, mpsc};
+use tokio::sync::{OwnedSemaphorePermit, broadcast, mpsc};
 use tokio_tungstenite::tungstenite::Message as Frame;
 use tokio_tungstenite::tungstenite::protocol::CloseFrame;
 use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
@@ -25,10 +25,13 @@ const BYTES_PER_LOG: usize = 48 << 10;
 
 type Result<T = ()> = std::result::Result<T, LinkError>;
 
+/// A reply, with the permit that its request ran under.
+pub type ReplyFrame = (String, Option<OwnedSemaphorePermit>);
+
 pub struct Writer<'a> {
     connection: &'a Connection,
     sink: &'a mut SplitSink<Socket, Frame>,
-    replies: mpsc::Receiver<String>,
+    replies: mpsc::Receiver<ReplyFrame>,
     notifications: broadcast::Receiver<String>,
     last_offer: u64,
     /// Our requests, each with the events that must go before it.
@@ -39,7 +42,7 @@ impl<'a> Writer<'a> {
     pub fn new(
         connection: &'a Connection,
         sink: &'a mut SplitSink<Socket, Frame>,
-        replies: mpsc::Receiver<String>,
+        replies: mpsc::Receiver<ReplyFrame>,
     ) -> Self {
         let notifications = connection.tenant.notifications();
         Self {
@@ -79,7 +82,7 @@ impl<'a> Writer<'a> {
                     self.sink.feed(Frame::Ping(number.to_be_bytes().to_vec().into())).await?;
                 }
                 () = tenant.calls.offered() => self.note_offers(),
-                Some(reply) = self.replies.recv() => self.write(reply).await?,
+                Some((reply, _permit)) = self.replies.recv() => self.write(reply).await?,
                 notification = self.notifications.recv() => self.write_notification(notification.ok()).await?,
                 () = std::future::ready(()), if had_events => {}
                 () = tenant.outbox.growth() => {}
@@ -152,7 +155,7 @@ impl<'a> Writer<'a> {
             false => store.read(move |db| read_batch(db, due)).await?,
         };
         // Replies are taken after the read, because each is queued before its work's events are stored.
-        while let Ok(reply) = self.replies.try_recv() {
+        while let Ok((reply, _permit)) = self.replies.try_recv() {
             self.write(reply).await?;
         }
         let (had_events, budget) = (!batch.is_empty(), tenant.limits().event_bytes());

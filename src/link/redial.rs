@@ -12,6 +12,7 @@ use super::cursors::Cursors;
 use super::dial::{Socket, dial};
 use super::error::LinkError;
 use super::handshake::greet;
+use super::intake::Intake;
 use super::serve::{Stop, serve};
 use crate::app::App;
 use crate::config::ServerConfig;
@@ -38,6 +39,7 @@ pub struct Link {
     /// Ends the pause before the next dial, and resets the backoff.
     pub dial_now: Notify,
     pub stop: Stop,
+    pub intake: Arc<Intake>,
 }
 
 impl Link {
@@ -111,8 +113,15 @@ impl Link {
         let (welcome, early) = greet(&mut socket, server, &self.device_id, resume_from).await?;
         tenant.welcomed(store, server, welcome.tenant_id).await?;
         self.app.ready().await;
-        let connection = Connection::new(store.clone(), Arc::clone(tenant), cursors);
-        connection.apply_welcome(welcome.acked_seqs).await?;
+        let connection = Connection::new(
+            store.clone(),
+            Arc::clone(tenant),
+            Arc::clone(&self.intake),
+            cursors,
+        );
+        connection
+            .apply_welcome(welcome.acked_seqs.unwrap_or_default())
+            .await?;
         Ok((connection, socket, early))
     }
 }

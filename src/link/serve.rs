@@ -16,7 +16,8 @@ use tokio_util::sync::CancellationToken;
 use super::connection::Connection;
 use super::dial::Socket;
 use super::error::LinkError;
-use super::inbound::{self, Reader};
+use super::inbound::Reader;
+use super::intake::MAX_IN_FLIGHT;
 use super::outbound::Writer;
 use crate::app::App;
 use crate::protocol::Time;
@@ -48,7 +49,7 @@ pub async fn serve(
 ) -> LinkError {
     let tcp = socket.get_ref().tcp().as_fd().try_clone_to_owned().ok();
     let (mut sink, stream) = socket.split();
-    let (replies, waiting_replies) = mpsc::channel(2 * inbound::MAX_IN_FLIGHT);
+    let (replies, waiting_replies) = mpsc::channel(2 * MAX_IN_FLIGHT);
     let write = async {
         let writer = Writer::new(connection, &mut sink, waiting_replies);
         writer.run(&stop.begun).await?;

@@ -36,8 +36,7 @@ pub struct ResumePoint {
 pub struct Welcome {
     pub protocol_version: String,
     pub tenant_id: String,
-    #[serde(default)]
-    pub acked_seqs: Vec<AckedSeq>,
+    pub acked_seqs: Option<Vec<AckedSeq>>,
 }
 
 #[derive(Deserialize)]

@@ -1,6 +1,6 @@
 //! Copies of the database. A copy knows that it is one, because the original went on without it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rusqlite::backup::{Backup, StepResult};
 use rusqlite::{Connection, params};
@@ -26,6 +26,20 @@ pub(super) fn copy(original: &Connection, data_dir: &Path, file: &Path) -> Resul
         params![Time::now(), data_dir.to_string_lossy()],
     )?;
     Ok(())
+}
+
+/// Keeps a copy of a database at `version` beside it, in place of those of earlier versions.
+pub(super) fn before_migration(
+    original: &Connection,
+    file: &Path,
+    version: usize,
+) -> Result<PathBuf> {
+    let name = |version| file.with_extension(format!("db.v{version}.bak"));
+    let remove = |version| drop(std::fs::remove_file(name(version)));
+    copy(original, file.parent().unwrap_or(file), &name(version))
+        .inspect_err(|_| remove(version))?;
+    (0..version).for_each(remove);
+    Ok(name(version))
 }
 
 /// Makes a copy fit to be the original, and says whether it was a copy.

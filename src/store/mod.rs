@@ -12,6 +12,8 @@ mod directives;
 mod directory;
 mod feed;
 mod follow;
+mod holdings;
+mod lane;
 mod logs;
 mod notifications;
 mod outbox;
@@ -19,6 +21,7 @@ mod plans;
 mod predecessor;
 mod project_list;
 mod projects;
+mod readers;
 mod receipt;
 mod requests;
 mod retention;
@@ -38,13 +41,11 @@ mod work;
 mod workflows;
 mod writer;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
-use rusqlite::Connection;
-use tokio::sync::{Semaphore, oneshot};
+use tokio::sync::oneshot;
 
 pub use checkpoints::CheckpointRow;
 pub(crate) use columns::text_column;
@@ -55,6 +56,7 @@ pub use directives::{PendingTask, Task};
 pub use directory::{Inspection, OpenError, amend, backup, check_room, inspect, is_locked};
 pub use feed::{LogWatch, Outbox};
 pub use follow::{Follower, TurnEntry};
+pub use holdings::Holding;
 pub use logs::{Entry, LogId, LogKind, Stored};
 pub use outbox::{Delivery, LogHead, Sent};
 pub use plans::PlanRunRow;
@@ -76,20 +78,20 @@ pub use workflows::WorkflowRow;
 
 use crate::protocol::{Code, Error, Result, TenantName};
 use feed::Feed;
+use readers::Readers;
 use writer::Writer;
 
-const MAX_READERS: usize = 4;
 pub const RETRY_WHEN_FULL: Duration = Duration::from_millis(250);
 
 #[derive(Clone)]
 pub struct Store(Arc<Shared>);
 
 struct Shared {
-    file: PathBuf,
     writer: Writer,
+    readers: Arc<Readers>,
+    lanes: lane::Lanes,
+    headrooms: holdings::Headrooms,
     feed: Arc<Feed>,
-    idle_readers: Mutex<Vec<Connection>>,
-    reading: Arc<Semaphore>,
     /// The last event that an earlier run of the daemon stored.
     inherited_upto: i64,
     is_restored: bool,
@@ -108,11 +110,11 @@ impl Store {
         let feed = Arc::<Feed>::default();
         let writer = Writer::start(connection, &file, Arc::clone(&feed)).map_err(unusable)?;
         let shared = Shared {
-            file,
             writer,
+            readers: Readers::new(file),
+            lanes: Default::default(),
+            headrooms: Default::default(),
             feed,
-            idle_readers: Mutex::default(),
-            reading: Arc::new(Semaphore::new(MAX_READERS)),
             inherited_upto,
             is_restored,
             _lock: lock,
@@ -130,7 +132,7 @@ impl Store {
         &self,
         job: impl FnOnce(&Tx) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.0.writer.submit(job).await
+        self.0.writer.submit(self.0.lanes.current(), job).await
     }
 
     /// For what must not be lost: while the disk is full, waits for room.
@@ -159,22 +161,11 @@ impl Store {
         outcome.await.map_err(|_| Error::shutting_down())?
     }
 
-    /// The query is boxed so that the runtime's task code is compiled once, not for each caller.
+    /// The permit is kept until the caller runs again, so reads cannot outpace the runtime.
     async fn on_snapshot(&self, query: Box<dyn FnOnce(&Db) + Send>) -> Result<()> {
-        let shared = Arc::clone(&self.0);
-        let permit = Arc::clone(&shared.reading).acquire_owned().await;
-        tokio::task::spawn_blocking(move || {
-            let _permit = permit;
-            let idle = shared.idle_readers.lock().pop();
-            let connection = idle.map_or_else(|| schema::reader(&shared.file), Ok)?;
-            let db = Db(&connection);
-            db.command("BEGIN")?;
-            query(&db);
-            db.command("COMMIT")?;
-            shared.idle_readers.lock().push(connection);
-            Ok(())
-        })
-        .await?
+        let lane = self.0.lanes.current();
+        let _permit = lane.reads.acquire().await;
+        self.0.readers.on_snapshot(query).await
     }
 
     /// Call it before reading, so that no entry can slip between the two.
@@ -188,7 +179,7 @@ impl Store {
 
     /// Finishes the writes that are waiting, and folds the WAL into the database file.
     pub async fn close(&self) {
-        self.0.idle_readers.lock().clear();
+        self.0.readers.close_idle();
         self.0.writer.stop().await;
     }
 }

@@ -90,10 +90,11 @@ impl Db<'_> {
         self.one(sql, [], |row| row.get(0))
     }
 
-    /// Each with the tick that it waited for.
+    /// As many as one write should fire, each with the tick that it waited for.
     pub fn due_schedules(&self, now: Time) -> Result<Vec<(Owned<Schedule>, Time)>> {
         self.all(
-            "SELECT schedule, tenant, next_run_at FROM schedules WHERE next_run_at <= ?1",
+            "SELECT schedule, tenant, next_run_at FROM schedules WHERE next_run_at <= ?1
+             ORDER BY next_run_at LIMIT 25",
             [now],
             |row| Ok((read_schedule(row)?, row.get(2)?)),
         )

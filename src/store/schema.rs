@@ -37,8 +37,10 @@ const WRITER_SETTINGS: &str = "
     PRAGMA cache_size = -768;";
 
 /// Without stable plans, SQLite compiles a cached statement again for each new bound or limit.
-fn keep_statements(connection: &Connection, count: usize) -> Result<()> {
-    connection.set_prepared_statement_cache_capacity(count);
+/// The WAL and its index stay on disk, because on a full disk they could not be made again.
+fn configure(connection: &Connection, statements: usize) -> Result<()> {
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+    connection.set_prepared_statement_cache_capacity(statements);
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
     Ok(())
 }
@@ -47,7 +49,7 @@ pub fn reader(file: &Path) -> Result<Connection> {
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let connection = Connection::open_with_flags(file, flags)?;
     connection.execute_batch("PRAGMA query_only = ON; PRAGMA cache_size = -128;")?;
-    keep_statements(&connection, 32)?;
+    configure(&connection, 32)?;
     Ok(connection)
 }
 
@@ -93,13 +95,12 @@ fn prepare(connection: &mut Connection, file: &Path, version: usize) -> Result<(
         connection.pragma_update(None, "auto_vacuum", "INCREMENTAL")?;
     }
     connection.execute_batch(WRITER_SETTINGS)?;
-    keep_statements(connection, 64)?;
+    configure(connection, 64)?;
     if version == MIGRATIONS.len() {
         return Ok(());
     }
     if version > 0 {
-        let copy = file.with_extension(format!("db.v{version}.bak"));
-        super::backup::copy(connection, file.parent().unwrap_or(file), &copy)?;
+        let copy = super::backup::before_migration(connection, file, version)?;
         tracing::info!(backup = %copy.display(), "migrating the database");
     }
     Migrations::from_slice(MIGRATIONS)
@@ -122,10 +123,15 @@ mod tests {
             old.execute("INSERT INTO tenants (name) VALUES ('work')", [])
                 .unwrap();
             drop(old);
+            let older_backup = directory
+                .path()
+                .join(format!("phonond.db.v{}.bak", version - 1));
+            std::fs::write(&older_backup, "").unwrap();
 
             let new = writer(&file).unwrap();
             let backup_file = directory.path().join(format!("phonond.db.v{version}.bak"));
             let backup = reader(&backup_file).unwrap();
+            assert!(!older_backup.exists());
             for (connection, expected) in [(new, MIGRATIONS.len()), (backup, version)] {
                 assert_eq!(super::version(&connection, &file).unwrap(), expected);
                 assert_eq!(

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 
-pub use engine::Services;
+pub use engine::{Services, Strikes};
 pub use schedule::branch_about;
 
 use crate::protocol::Result;

@@ -1,6 +1,7 @@
 //! The method table, and what every request goes through, whichever door it came in by.
 
 mod discovery;
+mod limits;
 mod owner;
 mod queue;
 mod repeats;
@@ -18,9 +19,12 @@ use ring::hmac;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+pub use limits::Pace;
+
 use crate::app::App;
 use crate::protocol::{Error, Result, TenantName, fit, params};
 use crate::store::{Receipt, RequestKey};
+use crate::sys::rpc;
 use crate::tenant::{Activity, Tenant};
 use queue::Queues;
 use table::{Effect, Method, Table};
@@ -84,13 +88,15 @@ impl App {
     ) -> Option<impl Future<Output = Response> + use<>> {
         let method = TABLE.get(method)?;
         let permission = tenant.policy().check_method(method.name);
-        let call = Call {
-            app: Arc::clone(self),
-            tenant: Arc::clone(tenant),
-            receipt,
-            raw: raw.to_owned(),
-        };
-        Some(dispatch(method, call, permission, false))
+        Some(rpc::aside_if_large(raw.get().len(), || {
+            let call = Call {
+                app: Arc::clone(self),
+                tenant: Arc::clone(tenant),
+                receipt,
+                raw: raw.to_owned(),
+            };
+            dispatch(method, call, permission, false)
+        }))
     }
 
     /// One of the owner's own actions, which `allowed_methods` does not narrow.
@@ -104,7 +110,10 @@ impl App {
             receipt: Receipt::default(),
             raw: serde_json::value::to_raw_value(params)?,
         };
-        dispatch(method, call, Ok(()), true).await
+        rpc::aside_if_large(call.raw.get().len(), || {
+            dispatch(method, call, Ok(()), true)
+        })
+        .await
     }
 }
 
@@ -116,13 +125,14 @@ fn dispatch(
     audits_result: bool,
 ) -> impl Future<Output = Response> {
     let began = Instant::now();
-    let params = serde_json::from_str(call.raw.get())
+    let params = rpc::parse_value(call.raw.get())
         .map(params::without_nulls)
         .map_err(|error| Error::invalid(format!("invalid params: {error}")));
     let asked_about = params.as_ref().ok().and_then(subject);
     let (activities, tenant) = (call.app.activities.clone(), call.tenant.name.clone());
+    let lane = call.app.store.lanes(&tenant).requests;
     let work = permission.and_then(|()| begin(method, call, params?));
-    async move {
+    lane.carry(async move {
         let response = async { work?.await }.await;
         let result = response.as_ref().ok().filter(|_| audits_result);
         let result = result.and_then(|raw| serde_json::from_str(raw.get()).ok());
@@ -134,7 +144,7 @@ fn dispatch(
             took: began.elapsed(),
         });
         response
-    }
+    })
 }
 
 pub fn unknown_method(method: &str) -> String {
@@ -149,10 +159,12 @@ fn begin(
     mut call: Call,
     mut params: Value,
 ) -> Result<BoxFuture<'static, Response>> {
-    let app = Arc::clone(&call.app);
+    limits::check_lists("params", &params)?;
+    let holding = limits::holding(method.name, call.raw.get().len())?;
+    let (app, tenant) = (Arc::clone(&call.app), call.tenant.name.clone());
     let session = params["sessionId"]
         .as_str()
-        .map(|id| (call.tenant.name.clone(), id.to_owned()));
+        .map(|id| (tenant.clone(), id.to_owned()));
     let once = repeats::Once::of(method, &mut call, &mut params)?;
     let work = (method.handler)(call, params)?;
     let is_ordered = IN_ORDER.contains(&method.name);
@@ -166,6 +178,12 @@ fn begin(
             Some(slot) => drop(tokio::time::timeout(YIELD_AT_MOST, slot.reached()).await),
             None => {}
         }
+        let work = async {
+            if let Some(holding) = holding {
+                app.store.check_holding(&tenant, holding).await?;
+            }
+            work.await
+        };
         match once {
             Some(once) => once.run(&app, work).await,
             None => work.await,

@@ -1,14 +1,12 @@
 //! `clientRequestId`: a repeated request gets the first one's result, and has no second effect.
 
-use futures_util::future::BoxFuture;
 use ring::hmac;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::{App, Call, Effect, Method, Response};
+use super::{App, Call, Effect, Method, Response, limits};
 use crate::protocol::{Code, Error, Result, params};
-use crate::store::Receipt;
-use crate::store::{RequestKey, RequestState};
+use crate::store::{Holding, Receipt, RequestKey, RequestState};
 
 pub struct Once {
     key: RequestKey,
@@ -54,7 +52,7 @@ impl Once {
         }))
     }
 
-    pub async fn run(self, app: &App, work: BoxFuture<'static, Response>) -> Response {
+    pub async fn run(self, app: &App, work: impl Future<Output = Response>) -> Response {
         let Self {
             key,
             digest,
@@ -68,11 +66,17 @@ impl Once {
         if let Some(earlier) = store.read(move |db| db.request(&wanted)).await? {
             return repeat(earlier, &digest);
         }
+        let is_urgent = limits::is_urgent(key.method);
+        if !is_urgent {
+            store.check_holding(&key.tenant, &Holding::RECEIPTS).await?;
+        }
         if effect == Effect::External {
             let key = key.clone();
-            store
-                .write(move |tx| tx.save_request(&key, &digest, None))
-                .await?;
+            let intent = store.write(move |tx| tx.save_request(&key, &digest, None));
+            match intent.await {
+                Err(error) if !is_urgent => return Err(error),
+                _ => {}
+            }
         }
         let outcome = work.await;
         let noted = match outcome.clone() {

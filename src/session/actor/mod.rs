@@ -35,7 +35,6 @@ use crate::store;
 use life::Life;
 
 const WAITING_MESSAGES: usize = 32;
-const RETRY_COMMIT: Duration = Duration::from_millis(250);
 
 /// A task with no agent and no work ends after this long, and is started again when needed.
 const LINGER: Duration = Duration::from_millis(250);
@@ -52,12 +51,13 @@ pub fn mailbox(session: &Session) -> mpsc::Sender<Message> {
     let (mailbox, inbox) = mpsc::channel(WAITING_MESSAGES);
     mailboxes.insert(session.id.clone(), mailbox.clone());
     let own = session.clone();
-    session.sessions.tasks.spawn(async move {
+    let lane = session.services().store.lanes(&session.tenant.name).work;
+    session.sessions.tasks.spawn(lane.carry(async move {
         let served = async { Actor::load(own.clone()).await?.run(inbox).await };
         if let Err(error) = served.await {
             tracing::error!(session = %own.id, %error, "the session's task failed");
         }
-    });
+    }));
     mailbox
 }
 
@@ -108,7 +108,7 @@ impl Actor {
                 return Ok(());
             }
             let patience = if stalled {
-                Some(RETRY_COMMIT)
+                Some(store::RETRY_WHEN_FULL)
             } else {
                 is_done.then_some(LINGER)
             };

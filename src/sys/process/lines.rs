@@ -2,7 +2,11 @@
 
 use bytes::BytesMut;
 
+use crate::sys::rpc;
+
 pub const MAX_LINE_BYTES: usize = 64 << 20;
+/// What a line of many small JSON values may take when it is parsed.
+const MAX_TREE_BYTES: usize = 256 << 20;
 
 /// A buffer that one long line grew past this is given back to the allocator.
 const KEPT_CAPACITY_BYTES: usize = 256 << 10;
@@ -53,6 +57,7 @@ impl Lines {
         }
         Some(match std::mem::take(&mut self.skipped) + length {
             total if total > self.limit => Line::Skipped(total),
+            _ if rpc::outgrows(&bytes, MAX_TREE_BYTES) => Line::Skipped(length),
             _ => Line::Text(decode(&bytes[..length])),
         })
     }

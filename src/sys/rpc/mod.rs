@@ -2,6 +2,7 @@
 
 pub mod stdio;
 mod unicode;
+mod weight;
 
 use std::borrow::Cow;
 
@@ -10,6 +11,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 pub use unicode::well_formed;
+pub use weight::{aside_if_large, outgrows, parse_value, tree_bytes};
 
 use crate::protocol::{self, Code};
 
@@ -82,7 +84,8 @@ pub struct Malformed {
 
 #[derive(Deserialize)]
 struct Envelope<'a> {
-    id: Option<Value>,
+    #[serde(borrow)]
+    id: Option<&'a RawValue>,
     #[serde(borrow)]
     method: Option<&'a RawValue>,
     #[serde(borrow)]
@@ -126,12 +129,8 @@ pub fn parse(frame: &str) -> Result<Message<'_>, Malformed> {
         result,
         error,
     } = envelope;
-    if id
-        .as_ref()
-        .is_some_and(|id| !id.is_number() && !id.is_string())
-    {
-        return Err(no_request(None));
-    }
+    let id = id.map(|id| read_id(id).ok_or_else(|| no_request(None)));
+    let id = id.transpose()?;
     if let Some(method) = method {
         let Ok(MethodName(method)) = serde_json::from_str(method.get()) else {
             return Err(no_request(id));
@@ -143,9 +142,10 @@ pub fn parse(frame: &str) -> Result<Message<'_>, Malformed> {
         });
     }
     let outcome = match (error, result) {
-        (Some(error), _) => {
-            Err(serde_json::from_str(error.get()).unwrap_or_else(|_| RpcError::new(0, error.get())))
-        }
+        (Some(error), _) => Err(parse_value(error.get())
+            .ok()
+            .and_then(|error| serde_json::from_value(error).ok())
+            .unwrap_or_else(|| RpcError::new(0, error.get()))),
         (None, Some(result)) => Ok(result),
         (None, None) => return Err(no_request(id)),
     };
@@ -153,6 +153,12 @@ pub fn parse(frame: &str) -> Result<Message<'_>, Malformed> {
         id: id.unwrap_or_default(),
         outcome,
     })
+}
+
+/// Only a string or a number is an id. Anything else may be a large tree, and is not parsed.
+fn read_id(id: &RawValue) -> Option<Value> {
+    let is_id = |first: char| first == '"' || first == '-' || first.is_ascii_digit();
+    serde_json::from_str(id.get().starts_with(is_id).then(|| id.get())?).ok()
 }
 
 /// For our own types, whose keys are strings and which therefore always serialise.

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::strikes::GIVEN_UP;
 use crate::protocol::session::{CreateParams, SendParams};
 use crate::protocol::stream::{TurnStatus, Usage};
 use crate::protocol::{Result, SessionId, Time, TurnId};
@@ -42,6 +43,30 @@ pub enum Input<Report> {
     Closed(SessionId),
     /// What came of a task.
     Report(Report),
+}
+
+impl<Report: Clone> Input<Report> {
+    /// The same when the input comes again after a restart.
+    pub(super) fn name(&self) -> String {
+        match self {
+            Self::Tick => "tick".into(),
+            Self::Cancel(_) => "cancel".into(),
+            Self::TurnStarted(turn, _) => format!("started-{turn}"),
+            Self::TurnEnded(turn, _) => format!("ended-{turn}"),
+            Self::Closed(session) => format!("closed-{session}"),
+            Self::Report(_) => "report".into(),
+        }
+    }
+
+    /// The input without what an agent wrote.
+    pub(super) fn harmless(&self) -> Self {
+        match self {
+            Self::TurnEnded(turn, _) => {
+                Self::TurnEnded(turn.clone(), TurnResult::Refused(GIVEN_UP.into()))
+            }
+            other => other.clone(),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

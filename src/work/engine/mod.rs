@@ -8,6 +8,7 @@
 
 mod action;
 mod quota;
+mod strikes;
 mod turn;
 
 use std::collections::{BTreeMap, HashMap};
@@ -23,6 +24,7 @@ use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 pub use action::{
     Action, Agenda, Driven, INTERRUPTED_BY_RESTART, Input, NewSession, TurnReply, TurnResult,
 };
+pub use strikes::Strikes;
 
 use crate::protocol::{Code, Error, Result, SessionId, TenantName, Time};
 use crate::session::Sessions;
@@ -30,6 +32,7 @@ use crate::store::{LogId, RETRY_WHEN_FULL, Receipt, Store, Tx};
 use crate::tenant::Tenant;
 use crate::workspace::Workspace;
 use quota::Admission;
+use strikes::{GIVEN_UP, MAX_STRIKES};
 use turn::{Signals, Turn};
 
 /// Timers stand still while the machine sleeps, so the wall clock is read again this often.
@@ -42,6 +45,7 @@ pub struct Services {
     pub store: Store,
     pub sessions: Sessions,
     pub workspace: Workspace,
+    pub strikes: Strikes,
     pub tenant: FindTenant,
     pub clock: fn() -> Time,
     pub started_at: Time,
@@ -99,10 +103,12 @@ impl<W: Driven> Engine<W> {
     /// Sets new or recovered work going, once `tx` has committed and its request is answered.
     pub fn start(self: &Arc<Self>, tx: &Tx, work: W, receipt: Receipt) {
         let this = Arc::clone(self);
-        self.after_commit(tx, async move {
+        let lane = self.services.store.lanes(&work.tenant().name).work;
+        let task = async move {
             receipt.replied().await;
             this.commit(&Arc::new(work), Input::Tick).await
-        });
+        };
+        self.after_commit(tx, lane.carry(task));
     }
 
     /// Moves the work by one input.
@@ -158,7 +164,20 @@ impl<W: Driven> Engine<W> {
 
     async fn commit(self: &Arc<Self>, work: &Arc<W>, input: Input<W::Report>) -> Result<()> {
         let (this, work) = (Arc::clone(self), Arc::clone(work));
-        let step = move |tx: &Tx| this.step(tx, &work, input.clone());
+        let step = move |tx: &Tx| {
+            let step = |strikes| match strikes / MAX_STRIKES {
+                0 => this.step(tx, &work, input.clone()),
+                1 => this
+                    .step(tx, &work, Input::Cancel(Some(GIVEN_UP.into())))
+                    .and_then(|()| this.step(tx, &work, input.harmless())),
+                _ => Err(Error::internal(
+                    "the daemon died even while it cancelled this work",
+                )),
+            };
+            this.services
+                .strikes
+                .during(work.log(), &input.name(), step)
+        };
         self.services.store.write_until_done(step).await
     }
 
@@ -180,7 +199,9 @@ impl<W: Driven> Engine<W> {
                 }
                 task.get_or_insert_with(|| {
                     let (this, work) = (Arc::clone(&self), Arc::clone(&work));
-                    let task = Box::pin(this.perform(work, action.clone(), signals.clone()));
+                    let lane = self.services.store.lanes(&work.tenant().name).work;
+                    let task = this.perform(work, action.clone(), signals.clone());
+                    let task = Box::pin(lane.carry(task));
                     let task = until_shutdown(self.services.shutdown.clone(), task);
                     AbortOnDropHandle::new(tokio::spawn(task))
                 });
@@ -200,8 +221,7 @@ impl<W: Driven> Engine<W> {
         let input = match action {
             Action::Turn(session, id) => {
                 let turn = Turn {
-                    store: &self.services.store,
-                    sessions: &self.services.sessions,
+                    services: &self.services,
                     admission: &self.admission,
                     work: &work,
                     session_id: session,

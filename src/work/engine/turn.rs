@@ -4,13 +4,15 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
+use super::Services;
 use super::action::{Action, Agenda, Driven, NewSession, TurnReply, TurnResult};
 use super::quota::Admission;
+use super::strikes::{GIVEN_UP, MAX_STRIKES};
 use crate::protocol::session::SendParams;
 use crate::protocol::stream::TurnStatus;
 use crate::protocol::{Code, Error, Result, SessionId, TurnId, fit};
-use crate::session::{Session, Sessions, TurnEnd};
-use crate::store::{Db, LogId, RETRY_WHEN_FULL, Receipt, Store};
+use crate::session::{Session, TurnEnd};
+use crate::store::{Db, LogId, RETRY_WHEN_FULL, Receipt};
 
 const MAX_REPLY_BYTES: usize = 16 << 20;
 
@@ -33,8 +35,7 @@ impl Signals {
 }
 
 pub struct Turn<'a, W> {
-    pub store: &'a Store,
-    pub sessions: &'a Sessions,
+    pub services: &'a Arc<Services>,
     pub admission: &'a Admission,
     pub work: &'a Arc<W>,
     pub session_id: SessionId,
@@ -64,13 +65,16 @@ impl<W: Driven> Turn<'_, W> {
         F: Future<Output = Result<()>>,
     {
         let (session, turn) = (self.session_id.clone(), self.id.clone());
-        let has_ended = self.store.read(move |db| match db.session(&session)? {
-            Some(record) => db.turn_has_ended(record.log, &turn),
-            None => Ok(None),
-        });
+        let has_ended = self
+            .services
+            .store
+            .read(move |db| match db.session(&session)? {
+                Some(record) => db.turn_has_ended(record.log, &turn),
+                None => Ok(None),
+            });
         let has_ended = has_ended.await?;
         let session = match has_ended {
-            Some(_) => Some(self.sessions.get(&self.session_id).await?),
+            Some(_) => Some(self.services.sessions.get(&self.session_id).await?),
             None => self.send_when_there_is_room().await?,
         };
         let Some(session) = session else {
@@ -84,7 +88,7 @@ impl<W: Driven> Turn<'_, W> {
         if end.status == TurnStatus::Completed && end.text.ends_with(fit::CUT_MARKER) {
             let (log, turn) = (session.log, self.id.clone());
             let whole = move |db: &Db| db.whole_reply(log, &turn, MAX_REPLY_BYTES);
-            uncut = Some(self.store.read(whole).await?);
+            uncut = Some(self.services.store.read(whole).await?);
         }
         Ok(TurnResult::Ran(TurnReply {
             status: end.status,
@@ -121,7 +125,7 @@ impl<W: Driven> Turn<'_, W> {
 
     /// Gives nothing if there is no room for the session yet.
     async fn open(&self) -> Result<Option<Session>> {
-        match self.sessions.get(&self.session_id).await {
+        match self.services.sessions.get(&self.session_id).await {
             Err(error) if error.code == Code::SessionNotFound => {}
             found => return found.map(Some),
         }
@@ -132,6 +136,7 @@ impl<W: Driven> Turn<'_, W> {
         } = self.work.session(&self.id).await?;
         let (id, tenant) = (self.session_id.clone(), self.work.tenant());
         let created = self
+            .services
             .sessions
             .create_as(id, tenant, params, purpose, |_, _, _| Ok(()));
         match created.await {
@@ -143,12 +148,17 @@ impl<W: Driven> Turn<'_, W> {
     /// False if a quota refused the turn.
     async fn send(&self, session: &Session) -> Result<bool> {
         let (work, id, turn) = (Arc::clone(self.work), session.id.clone(), self.id.clone());
+        let services = Arc::clone(self.services);
+        let compose = move |db: &Db| {
+            let compose = |strikes| match strikes < MAX_STRIKES {
+                true => work.message(db, id, &turn),
+                false => Err(Error::internal(GIVEN_UP)),
+            };
+            (services.strikes).during(work.log(), &format!("message-{turn}"), compose)
+        };
         let params = SendParams {
             turn_id: Some(self.id.clone()),
-            ..self
-                .store
-                .read(move |db| work.message(db, id, &turn))
-                .await?
+            ..self.services.store.read(compose).await?
         };
         match session.send(params, Receipt::default()).await {
             Err(error) if is_over_quota(&error) => Ok(false),

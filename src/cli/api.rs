@@ -11,7 +11,9 @@ use serde_json::Value;
 use url::Url;
 
 use super::failure::{Failure, Result};
+use super::{Format, terminal};
 use crate::config::{Config, HttpConfig};
+use crate::protocol::Code;
 use crate::protocol::owner::{self, ADDRESS_FILE, Address, TOKEN_FILE};
 use crate::store;
 use crate::sys::backoff::Backoff;
@@ -19,6 +21,9 @@ use crate::sys::tls;
 
 /// Above the deadline of an agent's probe, which a request may wait for.
 const ANSWER_DEADLINE: Duration = Duration::from_secs(120);
+
+/// A shorter wait is not worth a line.
+const EXPLAIN_AFTER: Duration = Duration::from_millis(700);
 
 /// A page size that every paged route allows.
 const MAX_PAGE: usize = 100;
@@ -43,6 +48,14 @@ impl Api {
             http: config.http.clone(),
         };
         api.address().map(|_| api)
+    }
+
+    pub async fn once_started(config: &Config, format: Format) -> Result<Self> {
+        if let found @ (Ok(_) | Err(Failure::NotRunning)) = Self::find(config) {
+            return found;
+        }
+        let started = patiently(async || Self::find(config));
+        explaining(format, "Waiting for the daemon to start…", started).await
     }
 
     fn address(&self) -> Result<Url> {
@@ -96,6 +109,15 @@ impl Api {
         body: &impl Serialize,
     ) -> Result<T> {
         answer(self.request(Method::POST, route)?.json(body)).await
+    }
+
+    pub async fn delete<T: DeserializeOwned>(&self, route: &[&str]) -> Result<T> {
+        answer(self.request(Method::DELETE, route)?).await
+    }
+
+    /// A wire method, as the tenant `local`.
+    pub async fn rpc<T: DeserializeOwned>(&self, method: &str, params: Value) -> Result<T> {
+        self.post(&["rpc", method], &params).await
     }
 
     /// A POST whose arguments are in the query, and whose answer says nothing.
@@ -160,6 +182,22 @@ pub async fn patiently<T>(mut request: impl AsyncFnMut() -> Result<T>) -> Result
     }
 }
 
+/// Says what is being waited for, if `work` takes long enough for a person to wonder.
+pub async fn explaining<T>(
+    format: Format,
+    remark: impl AsRef<str>,
+    work: impl Future<Output = T>,
+) -> T {
+    let mut work = std::pin::pin!(work);
+    if let Ok(outcome) = tokio::time::timeout(EXPLAIN_AFTER, &mut work).await {
+        return outcome;
+    }
+    if !format.json {
+        let _ = terminal::remark(remark);
+    }
+    work.await
+}
+
 async fn answer<T: DeserializeOwned>(request: RequestBuilder) -> Result<T> {
     let response = send(request.timeout(ANSWER_DEADLINE)).await?;
     Ok(serde_json::from_slice(&response.bytes().await?)?)
@@ -176,14 +214,13 @@ async fn send(request: RequestBuilder) -> Result<Response> {
             "the daemon refused the token; if `[http] token` has changed, send the daemon SIGHUP",
         ));
     }
-    let refusal = response.json::<owner::Failure>().await;
-    let message = refusal.map_or_else(
-        |_| format!("the daemon answered {status}"),
-        |refusal| refusal.error,
-    );
-    Err(match status {
-        reqwest::StatusCode::NOT_FOUND => Failure::NotFound(message),
-        _ => Failure::Other(message),
+    let (message, code) = match response.json::<owner::Failure>().await {
+        Ok(refusal) => (refusal.error, refusal.code),
+        Err(_) => (format!("the daemon answered {status}"), None),
+    };
+    Err(match (status, code) {
+        (reqwest::StatusCode::NOT_FOUND, None) => Failure::NotFound(message),
+        (_, code) => code.unwrap_or(Code::Conflict).because(message).into(),
     })
 }
 

@@ -2,15 +2,23 @@
 
 mod api;
 mod approvals;
+mod asks;
+mod changes;
 mod config_file;
 mod demo;
 mod doctor;
 mod failure;
 mod follow;
+mod help;
 mod import;
+mod leaving;
+mod names;
 mod open;
-mod orchestration;
+mod plan_file;
+mod projects;
+mod rules;
 mod run;
+mod schedules;
 mod server;
 mod service;
 mod sessions;
@@ -18,23 +26,29 @@ mod setup;
 mod status;
 mod stored;
 mod terminal;
+mod usage;
+mod workflows;
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::agent;
 use crate::app::{observe, restart};
 use crate::config::Config;
+use crate::config::policy::from_home;
 use crate::daemon;
 use api::Api;
 use failure::{Failure, Result};
 
 /// The daemon mostly waits, and the store has a thread of its own.
 const WORKER_THREADS: usize = 2;
+/// As clap gives it.
+const WRONG_COMMAND_LINE: u8 = 2;
 
 /// Runs orchestration servers' turns on this machine's coding agents, and loses nothing.
 ///
@@ -43,7 +57,7 @@ const WORKER_THREADS: usize = 2;
 #[command(
     name = "phonond",
     version,
-    after_help = "New here? Try `phonond demo`, then `phonond init`."
+    after_help = "New here? Try `phonond demo`, then `phonond init`. `phonond help COMMAND` says more."
 )]
 struct Cli {
     /// The config file [default: ~/.config/phonond/config.toml]
@@ -87,26 +101,50 @@ enum Command {
     Status(Format),
     /// List the agents, and why one cannot be used
     Agents(Format),
-    /// Stream one turn, and exit with its outcome
+    /// Ask an agent, in this directory, and stream its turn
     Run(run::Run),
-    /// List the sessions of every tenant, newest first
+    /// Show what the last turn changed
+    Diff(changes::Diff),
+    /// Put back the files that the last turn changed
+    Undo(changes::Undo),
+    /// Go on with a session in the agent's own interface
+    Handoff(sessions::Which),
+    /// List the /commands that `run` can give a session's agent
+    Commands {
+        #[command(flatten)]
+        session: sessions::Which,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// List or search the sessions of every tenant, the latest active first
     Sessions(sessions::List),
     /// Follow a session's transcript
     Tail(sessions::Tail),
     /// Stop a session's running turn
-    Interrupt(sessions::One),
-    /// End a session for good
-    Terminate(sessions::One),
-    /// List the tool calls that wait for approval
+    Interrupt {
+        /// The start of its id or title
+        session: String,
+    },
+    /// End sessions for good, by name or by age
+    Terminate(sessions::Terminate),
+    /// List projects with their worktrees, or remove one
+    Projects(projects::Projects),
+    /// Show tokens, cost and the agents' quotas
+    Usage(usage::Usage),
+    /// Show the tool calls and questions that wait for you
     Approvals(Format),
     /// Let a waiting tool call run
-    Approve(approvals::Answer),
+    Approve(approvals::Approve),
     /// Refuse a waiting tool call
-    Deny(approvals::Denial),
-    /// List workflows, or show or cancel one
-    Workflows(orchestration::Workflows),
-    /// List schedules, or show one's runs or fire it
-    Schedules(orchestration::Schedules),
+    Deny(approvals::Deny),
+    /// Answer an agent's question
+    Answer(approvals::Answer),
+    /// List or revoke what you have always allowed
+    Rules(rules::Rules),
+    /// Run a plan from a file, or list, show or cancel workflows
+    Workflows(workflows::Workflows),
+    /// Add, pause, resume, remove or fire schedules, and show their results
+    Schedules(schedules::Schedules),
     /// Show what each tenant asked, and what policy refused
     Audit(status::Audit),
     /// Open the web console, signed in
@@ -134,8 +172,8 @@ enum Command {
 
 #[derive(Args, Clone, Copy)]
 struct Format {
-    /// Print JSON
-    #[arg(long)]
+    /// Print JSON, errors included
+    #[arg(long, global = true)]
     json: bool,
 }
 
@@ -154,14 +192,27 @@ impl Format {
 }
 
 pub fn main() -> ExitCode {
-    let Cli { config, command } = Cli::parse();
+    // Read apart from the rest, since a wrong command line is an error too.
+    let mut flags = std::env::args_os().take_while(|word| word != "--");
+    let as_json = flags.any(|word| word == "--json");
+    let matches = help::grouped(Cli::command()).try_get_matches();
+    let Cli { config, command } = match matches.and_then(|found| Cli::from_arg_matches(&found)) {
+        Ok(cli) => cli,
+        Err(error) if as_json && error.use_stderr() => {
+            let said = error.to_string();
+            let fault = said.split("\n\n").next().unwrap_or_default();
+            Failure::because(fault.trim_start_matches("error: ")).report(true);
+            return WRONG_COMMAND_LINE.into();
+        }
+        Err(error) => error.exit(),
+    };
     let outcome = match command {
         None => block_on(serve(config.as_deref())),
         Some(Command::CodexHook { socket }) => return agent::relay_codex_hook(&socket),
         Some(Command::EchoAgent) => agent::echo::main().map_err(Into::into),
         Some(command) => block_on(execute(command, config.as_deref())),
     };
-    outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+    outcome.map_or_else(|failure| failure.report(as_json), |()| ExitCode::SUCCESS)
 }
 
 fn block_on(work: impl Future<Output = Result<()>>) -> Result<()> {
@@ -178,7 +229,7 @@ fn block_on(work: impl Future<Output = Result<()>>) -> Result<()> {
 async fn serve(file: Option<&Path>) -> Result<()> {
     let config = match Config::load(file) {
         Err(error) if service::relaunches_every_failure() => {
-            Failure::from(error).report();
+            Failure::from(error).report(false);
             return Ok(());
         }
         loaded => loaded?,
@@ -191,7 +242,8 @@ async fn serve(file: Option<&Path>) -> Result<()> {
 }
 
 async fn execute(command: Command, file: Option<&Path>) -> Result<()> {
-    let api = || Api::find(&Config::load(file)?);
+    let config = || Config::load(file);
+    let api = || Api::find(&config()?);
     match command {
         Command::Demo {
             agent,
@@ -210,25 +262,34 @@ async fn execute(command: Command, file: Option<&Path>) -> Result<()> {
         Command::Config(format) => setup::show_config(file, format),
         Command::Reload => setup::reload(&api()?).await,
         Command::Restart => setup::restart(&api()?).await,
-        Command::Preflight { data_dir } => Ok(terminal::say(restart::preflight(
-            &Config::load(file)?,
-            &data_dir,
-        )?)?),
-        Command::Status(format) => status::daemon(&Config::load(file)?, format).await,
+        Command::Preflight { data_dir } => {
+            Ok(terminal::say(restart::preflight(&config()?, &data_dir)?)?)
+        }
+        Command::Status(format) => status::daemon(&config()?, format).await,
         Command::Agents(format) => status::agents(&api()?, format).await,
-        Command::Run(run) => run.execute(&Config::load(file)?).await,
+        Command::Run(run) => run.execute(&config()?).await,
+        Command::Diff(diff) => diff.execute(&api()?, &config()?).await,
+        Command::Undo(undo) => undo.execute(&api()?, &config()?).await,
+        Command::Handoff(session) => session.hand_off(&api()?, &config()?).await,
+        Command::Commands { session, format } => {
+            session.commands(&api()?, &config()?, format).await
+        }
         Command::Sessions(list) => list.execute(&api()?).await,
         Command::Tail(tail) => tail.execute(&api()?).await,
-        Command::Interrupt(session) => session.interrupt(&api()?).await,
-        Command::Terminate(session) => session.terminate(&api()?).await,
+        Command::Interrupt { session } => sessions::interrupt(&api()?, &session).await,
+        Command::Terminate(terminate) => terminate.execute(&api()?).await,
+        Command::Projects(projects) => projects.execute(&api()?).await,
+        Command::Usage(usage) => usage.execute(&api()?).await,
         Command::Approvals(format) => approvals::list(&api()?, format).await,
-        Command::Approve(answer) => answer.approve(&api()?).await,
-        Command::Deny(denial) => denial.execute(&api()?).await,
-        Command::Workflows(workflows) => workflows.execute(&api()?).await,
-        Command::Schedules(schedules) => schedules.execute(&api()?).await,
+        Command::Approve(approve) => approve.execute(&api()?).await,
+        Command::Deny(deny) => deny.execute(&api()?).await,
+        Command::Answer(answer) => answer.execute(&api()?).await,
+        Command::Rules(rules) => rules.execute(&api()?).await,
+        Command::Workflows(workflows) => workflows.execute(&api()?, &config()?).await,
+        Command::Schedules(schedules) => schedules.execute(&api()?, &config()?).await,
         Command::Audit(audit) => audit.execute(&api()?).await,
         Command::Open(open) => open.execute(&api()?).await,
-        Command::Backup { to } => stored::backup(&Config::load(file)?, &to),
+        Command::Backup { to } => stored::backup(&config()?, &to),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "phonond", &mut script);
@@ -239,20 +300,14 @@ async fn execute(command: Command, file: Option<&Path>) -> Result<()> {
     }
 }
 
-/// The one id that is, or starts with, what the owner typed.
-fn only_match<'a>(
-    noun: &str,
-    typed: &str,
-    ids: impl IntoIterator<Item = &'a str>,
-) -> Result<&'a str> {
-    let fits = |id: &&str| !typed.is_empty() && id.starts_with(typed);
-    match ids.into_iter().filter(fits).collect::<Vec<_>>()[..] {
-        [id] => Ok(id),
-        [] => Err(Failure::because(format!(
-            "there is no {noun} {typed}: `phonond {noun}s` lists them"
-        ))),
-        _ => Err(Failure::because(format!(
-            "more than one {noun} starts with {typed}"
-        ))),
+/// A file that the owner named. It may be a pipe or a device, whose size is not known beforehand.
+fn read_file(path: &Path, max_mib: u64) -> Result<Vec<u8>> {
+    let (mut bytes, limit) = (Vec::new(), max_mib << 20);
+    let file = std::fs::File::open(from_home(path));
+    let read = file.and_then(|file| file.take(limit + 1).read_to_end(&mut bytes));
+    if read.map_err(|error| Failure::file("read", path, error))? as u64 > limit {
+        let why = format!("it is over the limit of {max_mib} MiB");
+        return Err(Failure::file("read", path, why));
     }
+    Ok(bytes)
 }

@@ -52,11 +52,13 @@ impl Init {
             [] => say("No coding agent is on PATH yet.")?,
             found => say(format!("Agents on PATH: {}.", found.join(", ")))?,
         }
-        Ok(say("\nNext:
-  phonond server add NAME URL   connect to an orchestration server, if you have one
-  phonond doctor                check the agents and servers
+        Ok(say(
+            "\nNext:
   phonond service install       run the daemon from now on
-  phonond open                  open the web console")?)
+  phonond run \"What is here?\"   ask an agent, in any directory
+  phonond doctor                check the agents and servers
+  phonond server add NAME URL   connect to an orchestration server, if you have one",
+        )?)
     }
 }
 

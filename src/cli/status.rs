@@ -5,11 +5,13 @@ use std::num::NonZeroUsize;
 
 use clap::Args;
 
+use super::api::explaining;
 use super::{Api, Format, Result};
 use crate::cli::terminal::{self, Table, bytes, plural, relative, say, shorten, span};
 use crate::config::Config;
+use crate::protocol::discovery::AgentDescriptor;
 use crate::protocol::owner::{Backlog, Status};
-use crate::protocol::{Time, audit, discovery, word};
+use crate::protocol::{Code, Time, audit, discovery, word};
 use crate::store;
 
 pub async fn daemon(config: &Config, format: Format) -> Result<()> {
@@ -67,7 +69,7 @@ pub async fn daemon(config: &Config, format: Format) -> Result<()> {
 
         for (count, noun, command) in [
             (status.waiting_approvals, "approval", "approvals"),
-            (status.waiting_forms, "question", "open"),
+            (status.waiting_forms, "question", "approvals"),
         ] {
             if count > 0 {
                 say(format!(
@@ -95,8 +97,26 @@ fn backlog(
     }
 }
 
+async fn probed_agents(api: &Api, format: Format) -> Result<serde_json::Value> {
+    let asked = api.get(&["agents"], &[]);
+    explaining(format, "Waiting for the agents…", asked).await
+}
+
+/// At least one.
+pub async fn available_agents(api: &Api, format: Format) -> Result<Vec<AgentDescriptor>> {
+    let answer = probed_agents(api, format).await?;
+    let discovery::ListResponse { mut agents } = serde_json::from_value(answer)?;
+    agents.retain(|agent| agent.available);
+    if agents.is_empty() {
+        return Err(Code::AgentUnavailable
+            .because("no agent is available")
+            .into());
+    }
+    Ok(agents)
+}
+
 pub async fn agents(api: &Api, format: Format) -> Result<()> {
-    let answer = api.get(&["agents"], &[]).await?;
+    let answer = probed_agents(api, format).await?;
     format.show(answer, |discovery::ListResponse { agents }| {
         let mut table = Table::new(["AGENT", "STATE", "VERSION", "MODELS, OR WHAT IS WRONG"]);
         for agent in &agents {

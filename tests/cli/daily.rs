@@ -25,6 +25,13 @@ async fn with_no_daemon_each_command_says_how_to_start_one() {
         "schedules",
         "interrupt x",
         "terminate x",
+        "diff",
+        "undo",
+        "handoff",
+        "usage",
+        "rules",
+        "projects",
+        "answer",
     ] {
         let args: Vec<_> = command.split(' ').collect();
         rig.cli(&args).await.failed(69, "phonond service install");
@@ -102,6 +109,34 @@ async fn sessions_are_listed_newest_first_and_filtered() {
     rig.cli(&["tail", "../status"])
         .await
         .failed(1, "no session");
+}
+
+#[tokio::test]
+async fn sessions_are_searched_and_idle_ones_are_ended_together() {
+    let (rig, tenant) = Rig::serving(Table::new()).await;
+    let (app, theirs) = (rig.repository("app").await, tenant.session().await);
+    rig.cli_in(&app, &["run", "Plan the trip"]).await.ok();
+    rig.cli(&["run", "Pack"]).await.ok();
+    rig.cli(&["run", "-s", "Plan", "More"]).await.ok();
+    let listed = rig.cli(&["sessions"]).await.ok();
+    has_line(listed.lines().nth(1).unwrap(), &[" app ", "Plan the trip"]);
+    for search in ["the TRIP", "--here"] {
+        let found = rig.cli_in(&app, &["sessions", search]).await.ok();
+        assert!(found.contains("Plan") && !found.contains("Pack"), "{found}");
+    }
+    rig.cli(&["tail", "P"]).await.failed(1, "more than one");
+    let usage = rig
+        .cli(&["usage", "--by", "project", "--since", "1d"])
+        .await
+        .ok();
+    has_line(&usage, &["~/src/app", " 2 ", " 60 "]);
+    has_line(&usage, &["total", " 3 ", " 90 "]);
+
+    rig.cli(&["run", "-d", &prompt([hold("never")])]).await.ok();
+    let end = async |idle| rig.cli(&["terminate", "--idle", idle]).await.ok();
+    assert_eq!(end("1d").await, "Ended 0 sessions.\n");
+    assert_eq!(end("0").await, "Ended 2 sessions.\n");
+    has_line(&rig.cli(&["sessions"]).await.ok(), &[&theirs.id, "idle"]);
 }
 
 #[tokio::test]

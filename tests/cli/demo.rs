@@ -73,7 +73,7 @@ async fn ctrl_c_ends_the_agent_and_removes_the_directory() {
     let rig = with_own_temp(Rig::new());
     let mut demo = rig.spawn(&["demo", "--agent", AGENT, &prompt([count(3), hold("never")])]);
     demo.printed(&counted(3)).await;
-    demo.press_ctrl_c();
+    demo.signal(Signal::INT);
     demo.ended().await.failed(1, "interrupted");
     assert!(is_tidy(&rig) && !is_alive(rig.claude.last_prompt().pid));
 }

@@ -2,11 +2,11 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use tokio::io::AsyncReadExt;
-use tokio::process::Child;
+use tokio::process::{Child, Command};
 
 use crate::support::prelude::*;
 
@@ -67,6 +67,40 @@ impl Rig {
         Output::of(self.command(args), input).await
     }
 
+    pub async fn cli_in(&self, directory: &Path, args: &[&str]) -> Output {
+        let mut command = self.command(args);
+        command.current_dir(directory);
+        Output::of(command, "").await
+    }
+
+    /// Runs a script that must succeed, in which `phonond` is the rig's.
+    pub async fn shell(&self, directory: &Path, script: &str) -> String {
+        let _ = std::os::unix::fs::symlink(&self.binary, self.root.join("bin/phonond"));
+        let mut command = self.program("/bin/sh");
+        command.env("PHONOND_CONFIG", &self.config_file);
+        command.args(["-c", script]).current_dir(directory);
+        Output::of(command, "").await.ok()
+    }
+
+    /// `~/src/NAME`, with `a.txt` committed.
+    pub async fn repository(&self, name: &str) -> PathBuf {
+        let path = self.home.join("src").join(name);
+        fs::create_dir_all(&path).unwrap();
+        let script = "git init && echo a >a.txt && git add . && git commit -m A";
+        self.shell(&path, script).await;
+        path
+    }
+
+    /// Waits until the newest session's transcript ends so.
+    pub async fn last_turn_ends(&self, status: &str) {
+        eventually(status, async || {
+            let entries = self.cli(&["tail", "--no-follow", "--json"]).await.ok();
+            let last: Value = serde_json::from_str(entries.lines().last()?).unwrap();
+            (last["status"] == status).then_some(())
+        })
+        .await
+    }
+
     /// A command with no `--config`.
     pub async fn bare(&self, args: &[&str]) -> Output {
         let mut command = self.program(env!("CARGO_BIN_EXE_phonond"));
@@ -89,15 +123,7 @@ impl Rig {
 
     /// Starts a command that the test goes on beside.
     pub fn spawn(&self, args: &[&str]) -> Running {
-        let mut command = self.command(args);
-        let child = command
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn();
-        Running {
-            child: child.unwrap(),
-            stdout: Vec::new(),
-        }
+        Running::start(self.command(args))
     }
 
     /// The one approval that waits, once it does.
@@ -116,6 +142,17 @@ pub struct Running {
 }
 
 impl Running {
+    pub fn start(mut command: Command) -> Self {
+        let child = command
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn();
+        Self {
+            child: child.unwrap(),
+            stdout: Vec::new(),
+        }
+    }
+
     pub async fn printed(&mut self, needle: &str) {
         while !String::from_utf8_lossy(&self.stdout).contains(needle) {
             let read = self
@@ -129,8 +166,13 @@ impl Running {
         }
     }
 
-    pub fn press_ctrl_c(&self) {
-        crate::support::process::signal(self.child.id().unwrap(), Signal::INT);
+    /// Stops reading, as `head` does.
+    pub fn close_stdout(&mut self) {
+        self.child.stdout = None;
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        crate::support::process::signal(self.child.id().unwrap(), signal);
     }
 
     pub async fn ended(self) -> Output {
@@ -141,6 +183,14 @@ impl Running {
             stdout: String::from_utf8([self.stdout, rest.stdout].concat()).unwrap(),
             stderr: String::from_utf8(rest.stderr).unwrap(),
         }
+    }
+}
+
+/// Has the agent write a file, unasked.
+pub fn write(path: &str, text: &str) -> Step {
+    Step::WriteFile {
+        path: path.into(),
+        text: text.into(),
     }
 }
 

@@ -1,6 +1,7 @@
 //! Writing for people. Whatever is printed passes through [`printable`], since agents and servers
 //! choose much of it.
 
+mod keyboard;
 mod table;
 mod text;
 mod transcript;
@@ -9,8 +10,9 @@ use std::io::{self, IsTerminal, Write};
 
 use crate::sys::printable::escape_json;
 pub use crate::sys::printable::{one_line, printable};
+pub use keyboard::Keyboard;
 pub use table::Table;
-pub use text::{bytes, plural, relative, shorten, span, tilde};
+pub use text::{bytes, dollars, parse_span, plural, relative, shorten, span, tilde};
 pub use transcript::{Transcript, describe_call};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -47,12 +49,15 @@ pub enum Stream {
 }
 
 impl Stream {
-    pub fn is_coloured(self) -> bool {
-        let is_terminal = match self {
+    pub fn is_terminal(self) -> bool {
+        match self {
             Self::Out => io::stdout().is_terminal(),
             Self::Err => io::stderr().is_terminal(),
-        };
-        is_terminal
+        }
+    }
+
+    pub fn is_coloured(self) -> bool {
+        self.is_terminal()
             && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
             && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
     }
@@ -66,6 +71,10 @@ impl Stream {
                 None => printable(text),
             })
             .collect();
+        self.write_as_is(&text)
+    }
+
+    fn write_as_is(self, text: &str) -> io::Result<()> {
         match self {
             Self::Out => {
                 let mut out = io::stdout().lock();
@@ -98,25 +107,28 @@ pub fn json(value: &impl serde::Serialize) -> io::Result<()> {
     say(escape_json(&serde_json::to_string(value)?))
 }
 
-/// Whether there is a person to ask.
-pub fn is_interactive() -> bool {
-    io::stdin().is_terminal() && io::stderr().is_terminal()
-}
-
-pub fn ask(question: &str) -> io::Result<()> {
-    Stream::Err.write(&[(Style::Bold, question), (Style::Plain, " [y/N] ")])
-}
-
-pub fn is_yes(answer: &str) -> bool {
-    matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+/// Prints a unified diff. In a pipe or a file its line ends stay, so that git can apply it.
+pub fn diff(stream: Stream, patch: &str) -> io::Result<()> {
+    for line in patch.split_terminator('\n') {
+        let style = match line.as_bytes() {
+            [b'+', b'+', b'+', b' ', ..] | [b'-', b'-', b'-', b' ', ..] => Style::Bold,
+            [b'+', ..] => Style::Good,
+            [b'-', ..] => Style::Bad,
+            [b'@', ..] => Style::Accent,
+            _ => Style::Plain,
+        };
+        stream.write(&[(style, line)])?;
+        let keeps_return = line.ends_with('\r') && !stream.is_terminal();
+        stream.write_as_is(if keeps_return { "\r\n" } else { "\n" })?;
+    }
+    Ok(())
 }
 
 /// Asks and waits. With nobody to ask, the answer is no.
 pub async fn confirm(question: &str) -> io::Result<bool> {
-    if !is_interactive() {
+    let Some(mut keyboard) = Keyboard::open() else {
         return Ok(false);
-    }
-    ask(question)?;
-    let answer = tokio::task::spawn_blocking(|| io::stdin().lines().next()).await?;
-    Ok(answer.transpose()?.is_some_and(|answer| is_yes(&answer)))
+    };
+    keyboard.discard_typed();
+    keyboard.confirm(question).await
 }

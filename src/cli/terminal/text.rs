@@ -30,6 +30,29 @@ pub fn span(duration: Duration) -> String {
     }
 }
 
+/// Reads what [`span`] writes, and weeks.
+pub fn parse_span(typed: &str) -> Result<Duration, &'static str> {
+    let typed = typed.trim().to_lowercase();
+    let digits = typed.trim_end_matches(|c: char| !c.is_ascii_digit());
+    let unit = match typed[digits.len()..].trim() {
+        "" if digits == "0" => Some(0),
+        "s" => Some(1),
+        "m" => Some(60),
+        "h" => Some(3600),
+        "d" => Some(86_400),
+        "w" => Some(604_800),
+        _ => None,
+    };
+    let (count, unit) = (digits.parse::<u32>().ok().zip(unit))
+        .ok_or("expected a number and a unit, such as 90s, 30m, 2h, 7d or 4w")?;
+    Ok(Duration::from_secs(u64::from(count) * unit))
+}
+
+pub fn dollars(amount: f64) -> String {
+    let decimals = if amount < 0.1 { 4 } else { 2 };
+    format!("${amount:.decimals$}")
+}
+
 /// Such as `5m ago` or `in 2h`.
 pub fn relative(time: Time) -> String {
     let now = Time::now();
@@ -52,6 +75,7 @@ pub fn bytes(count: u64) -> String {
 pub fn tilde(path: &Path) -> String {
     let home = etcetera::home_dir().ok();
     match home.and_then(|home| path.strip_prefix(home).ok()) {
+        Some(rest) if rest.as_os_str().is_empty() => "~".into(),
         Some(rest) => Path::new("~").join(rest).display().to_string(),
         None => path.display().to_string(),
     }

@@ -4,10 +4,11 @@ use std::io;
 
 use serde_json::Value;
 
-use super::{Stream, Style, one_line, plural, shorten};
+use super::{Stream, Style, dollars, one_line, plural, relative, shorten};
+use crate::protocol::changes::ChangeCounts;
 use crate::protocol::hook::Payload;
 use crate::protocol::session::Role;
-use crate::protocol::stream::{Body, TurnStatus};
+use crate::protocol::stream::{Body, Settlement, TurnStatus, Usage};
 
 const GIST_CHARS: usize = 100;
 
@@ -41,7 +42,11 @@ impl Transcript {
                 self.flow(Stream::Out, Style::Plain, text)
             }
             Body::Thinking { text, .. } => self.flow(self.asides, Style::Dim, text),
-            Body::Input { text, .. } => self.aside(Style::Bold, &format!("> {}", text.trim_end())),
+            Body::Input { text, attachments } => {
+                self.aside(Style::Bold, &format!("> {}", text.trim_end()))?;
+                let mut names = attachments.iter().map(|name| one_line(name));
+                names.try_for_each(|name| self.aside(Style::Dim, &format!("  + {name}")))
+            }
             Body::ToolCall {
                 tool_name, args, ..
             } => self.aside(Style::Accent, &format!("• {tool_name} {}", gist(args))),
@@ -54,25 +59,42 @@ impl Transcript {
                 let text = format!("? {} needs approval: {call}", hook.hook_id);
                 self.aside(Style::Warn, &text)
             }
-            Body::Verdict { approved: true, .. } => self.aside(Style::Dim, "  approved"),
-            Body::Verdict { .. } => self.aside(Style::Dim, "  denied"),
+            Body::Verdict {
+                approved, outcome, ..
+            } => match (approved, outcome) {
+                (true, _) => self.aside(Style::Dim, "  approved"),
+                (_, Some(Settlement::Expired)) => self.aside(Style::Dim, "  expired"),
+                (_, Some(Settlement::Withdrawn)) => self.aside(Style::Dim, "  withdrawn"),
+                _ => self.aside(Style::Dim, "  denied"),
+            },
             Body::Result {
                 text,
                 usage,
                 status,
                 reason,
-                ..
+                changes,
             } => {
                 if !self.streamed {
                     self.flow(Stream::Out, Style::Plain, text)?;
                 }
-                let tokens = usage.map(|usage| plural(usage.output_tokens, "output token"));
-                self.end(*status, reason.as_deref().or(tokens.as_deref()))
+                self.end(*status, reason.clone(), *changes, *usage)
             }
             Body::Error {
-                message, status, ..
-            } => self.end(*status, Some(message)),
-            Body::Token { .. } | Body::Context { .. } | Body::Retract { .. } => Ok(()),
+                message,
+                status,
+                refusal,
+                usage,
+                changes,
+                ..
+            } => {
+                let why = match refusal.and_then(|refusal| refusal.resets_at) {
+                    Some(reset) => format!("{message} (the quota resets {})", relative(reset)),
+                    None => message.clone(),
+                };
+                self.end(*status, Some(why), *changes, *usage)
+            }
+            Body::Retract { .. } => self.aside(Style::Warn, "! The agent takes that back."),
+            Body::Token { .. } | Body::Context { .. } => Ok(()),
         }
     }
 
@@ -98,7 +120,13 @@ impl Transcript {
         stream.write(&[(style, text)])
     }
 
-    fn end(&mut self, status: TurnStatus, detail: Option<&str>) -> io::Result<()> {
+    fn end(
+        &mut self,
+        status: TurnStatus,
+        why: Option<String>,
+        changes: Option<ChangeCounts>,
+        usage: Option<Usage>,
+    ) -> io::Result<()> {
         self.streamed = false;
         let (style, word) = match status {
             TurnStatus::Completed => (Style::Dim, "completed"),
@@ -107,9 +135,20 @@ impl Transcript {
             TurnStatus::Failed => (Style::Bad, "failed"),
             TurnStatus::Timeout => (Style::Bad, "timeout"),
         };
-        match detail {
-            Some(detail) => self.aside(style, &format!("[{word}: {detail}]")),
-            None => self.aside(style, &format!("[{word}]")),
+        let changes = changes.filter(|counts| counts.files_changed > 0);
+        let changes = changes.map(|counts| {
+            let files = plural(counts.files_changed, "file");
+            format!(
+                "{files} changed, +{} -{}",
+                counts.insertions, counts.deletions
+            )
+        });
+        let tokens = usage.map(|usage| plural(usage.output_tokens, "output token"));
+        let cost = usage.and_then(|usage| usage.cost_usd).map(dollars);
+        let details: Vec<_> = [why, changes, tokens, cost].into_iter().flatten().collect();
+        match details.is_empty() {
+            true => self.aside(style, &format!("[{word}]")),
+            false => self.aside(style, &format!("[{word}: {}]", details.join("; "))),
         }
     }
 }
@@ -128,8 +167,15 @@ pub fn describe_call(payload: &Payload) -> String {
 
 /// One short line of a tool's arguments or output.
 fn gist(value: &Value) -> String {
-    let telling = ["command", "file_path", "path", "pattern", "url"];
-    let field = telling.into_iter().find_map(|key| value.get(key));
+    let telling = [
+        "/command",
+        "/file_path",
+        "/path",
+        "/pattern",
+        "/url",
+        "/questions/0/question",
+    ];
+    let field = telling.into_iter().find_map(|key| value.pointer(key));
     match field.unwrap_or(value) {
         Value::String(text) if text.trim().is_empty() => "(nothing)".into(),
         Value::String(text) => shorten(text, GIST_CHARS),

@@ -13,20 +13,29 @@ use super::error::{Reply, Result};
 use super::extract::{Body, Query};
 use super::sse::{Events, Subscriber};
 use crate::protocol::chat::Tool;
+use crate::protocol::owner::ChatAccepted;
 use crate::protocol::session::Role;
 use crate::protocol::stream::{self, TurnStatus};
-use crate::protocol::{Error, Time, TurnId, fit};
+use crate::protocol::{Error, SessionId, Time, TurnId, fit};
 use crate::session::{TurnEnd, TurnEntry};
 
 const MAX_REPLY_BYTES: usize = 16 << 20;
 
-pub async fn start(State(api): State<Api>, Body(chat): Body<Value>) -> Reply<Value> {
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Sent {
+    session_id: SessionId,
+    turn_id: TurnId,
+}
+
+pub async fn start(State(api): State<Api>, Body(chat): Body<Value>) -> Reply<ChatAccepted> {
     let Json(sent) = api.act("session.send", chat).await?;
-    let sent: Value = serde_json::from_str(sent.get()).map_err(Error::from)?;
-    let (session, turn) = (&sent["sessionId"], &sent["turnId"]);
-    Ok(Json(
-        json!({"streamId": turn, "sessionId": session, "turnId": turn}),
-    ))
+    let sent: Sent = serde_json::from_str(sent.get()).map_err(Error::from)?;
+    Ok(Json(ChatAccepted {
+        stream_id: sent.turn_id.to_string(),
+        session_id: sent.session_id,
+        turn_id: sent.turn_id,
+    }))
 }
 
 #[derive(Deserialize)]

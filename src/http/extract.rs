@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use axum::body::{Bytes, HttpBody};
-use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::extract::{DefaultBodyLimit, FromRequest, FromRequestParts, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use serde::Deserialize;
@@ -15,6 +15,9 @@ use crate::protocol::{Error, params};
 use crate::sys::rpc::well_formed;
 
 pub const MAX_BODY_BYTES: usize = 16 << 20;
+/// These routes have room for 40 MiB of attachments in Base64, and for the text beside them.
+const WITH_ATTACHMENTS: [&str; 2] = ["/api/ai/chat", "/api/rpc/session.send"];
+const MAX_BODY_WITH_ATTACHMENTS_BYTES: usize = 64 << 20;
 const MAX_PAGE: u32 = 1000;
 
 /// A JSON body, whatever its `Content-Type`, since `curl -d` sends another. No body reads as `{}`.
@@ -23,13 +26,18 @@ pub struct RawBody(pub Box<RawValue>);
 impl<S: Send + Sync> FromRequest<S> for RawBody {
     type Rejection = HttpError;
 
-    async fn from_request(request: Request, state: &S) -> Result<Self> {
-        if request.body().size_hint().lower() > MAX_BODY_BYTES as u64 {
-            return Err(too_large());
+    async fn from_request(mut request: Request, state: &S) -> Result<Self> {
+        let mut limit = MAX_BODY_BYTES;
+        if WITH_ATTACHMENTS.contains(&request.uri().path()) {
+            limit = MAX_BODY_WITH_ATTACHMENTS_BYTES;
+            DefaultBodyLimit::max(limit).apply(&mut request);
+        }
+        if request.body().size_hint().lower() > limit as u64 {
+            return Err(too_large(limit));
         }
         let bytes = Bytes::from_request(request, state).await;
         let bytes = bytes.map_err(|rejection| match rejection.status() {
-            StatusCode::PAYLOAD_TOO_LARGE => too_large(),
+            StatusCode::PAYLOAD_TOO_LARGE => too_large(limit),
             status => HttpError::new(status, rejection.body_text()),
         })?;
         let text = match str::from_utf8(&bytes)
@@ -62,8 +70,8 @@ fn not_json(error: impl Display) -> Error {
     Error::invalid(format!("the body is not JSON in UTF-8: {error}"))
 }
 
-fn too_large() -> HttpError {
-    let message = format!("the body is over the limit of {} MiB", MAX_BODY_BYTES >> 20);
+fn too_large(limit: usize) -> HttpError {
+    let message = format!("the body is over the limit of {} MiB", limit >> 20);
     HttpError::new(StatusCode::PAYLOAD_TOO_LARGE, message)
 }
 

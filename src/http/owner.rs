@@ -1,10 +1,12 @@
 //! The daemon as a whole, and whatever waits for the owner's answer.
 
+use std::collections::BTreeMap;
+
 use axum::Json;
 use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use serde_json::value::RawValue;
 
@@ -14,8 +16,9 @@ use super::extract::{Id, Query, RawBody};
 use crate::app::dispatch::unknown_method;
 use crate::app::observe::METRICS_CONTENT_TYPE;
 use crate::config::public_url;
-use crate::protocol::owner::{Approvals, Forms, Link, Status};
-use crate::protocol::{Error, TenantName, audit, discovery, project};
+use crate::protocol::owner::{Approval, Approvals, Form, Forms, Link, Status};
+use crate::protocol::plan::PlanRunReport;
+use crate::protocol::{Error, SessionId, TenantName, audit, discovery, project};
 use crate::tenant::Tenant;
 
 pub async fn status(State(api): State<Api>) -> Json<Status> {
@@ -120,4 +123,38 @@ pub async fn approvals(State(api): State<Api>) -> Json<Approvals> {
 pub async fn forms(State(api): State<Api>) -> Json<Forms> {
     let forms = api.app.sessions.forms.waiting();
     Json(Forms { forms })
+}
+
+#[derive(Serialize)]
+pub struct Waiting {
+    approvals: Vec<Approval>,
+    forms: Vec<Form>,
+    /// Those at a gate.
+    runs: Vec<PlanRunReport>,
+    /// For each waiting session that is a node's.
+    workflows: BTreeMap<SessionId, String>,
+}
+
+pub async fn waiting(State(api): State<Api>) -> Reply<Waiting> {
+    let sessions = &api.app.sessions;
+    let (approvals, forms) = (sessions.approvals.waiting(), sessions.forms.waiting());
+    let mut nodes: Vec<_> = approvals
+        .iter()
+        .map(|it| (it.session_id.clone(), it.node.clone()))
+        .collect();
+    for id in forms.iter().filter_map(|form| form.session_id.as_deref()) {
+        // A review names its workflow here, and has no session.
+        if let Ok(session) = sessions.get(&id.into()).await {
+            nodes.push((id.into(), session.view().await?.node));
+        }
+    }
+    let workflows = nodes
+        .into_iter()
+        .filter_map(|(id, node)| Some((id, node?.workflow_id)));
+    Ok(Json(Waiting {
+        approvals,
+        forms,
+        runs: api.app.work.plans.at_gates().await?,
+        workflows: workflows.collect(),
+    }))
 }

@@ -11,8 +11,8 @@ use serde_json::{Map, Value, json};
 use super::error::{HttpError, Result};
 use super::extract::{Body, Id, MAX_BODY_BYTES};
 use super::{
-    Api, access, chat, console, flows, notifications, owner, projects, runs, schedules, sessions,
-    sse,
+    Api, access, chat, console, flows, folders, notifications, owner, projects, render, runs,
+    schedules, sessions, sse,
 };
 use crate::protocol::Error;
 
@@ -123,6 +123,9 @@ fn with_token() -> Router<Api> {
                 api.act("rule.revoke", json!({"ruleId": id})).await
             }),
         )
+        .route("/api/render", post(render::render))
+        .route("/api/folders", get(folders::complete))
+        .route("/api/waiting", get(owner::waiting))
         .route("/api/status", get(owner::status))
         .route("/api/agents", get(owner::agents))
         .route("/api/projects", get(owner::projects))

@@ -1,5 +1,7 @@
 //! Plan-then-execute runs of the local API.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -105,6 +107,7 @@ pub struct PlanRunReport {
     pub agent: AgentId,
     pub model: String,
     pub project: String,
+    pub project_dir: PathBuf,
     pub replans: u32,
     pub created_at: Time,
     pub updated_at: Time,

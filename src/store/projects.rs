@@ -70,6 +70,13 @@ impl Db<'_> {
         Ok(self.projects_where("id = ?1 OR path = ?1", [key])?.pop())
     }
 
+    /// For showing only: `key` stands as it is if no project has it.
+    pub fn project_dir(&self, key: &str) -> Result<PathBuf> {
+        Ok(self
+            .project(key)?
+            .map_or_else(|| key.into(), |row| row.path))
+    }
+
     fn worktrees_where(&self, column: &str, value: &str) -> Result<Vec<WorktreeRow>> {
         let sql = format!(
             "SELECT id, project_dir, path, branch, created_at FROM worktrees

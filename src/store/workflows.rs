@@ -4,7 +4,8 @@ use rusqlite::{Row, params};
 
 use super::{Db, Entry, Json, LogId, Tx, Word, text_column};
 use crate::protocol::workflow::{
-    Artifact, Definition, Descriptor, Ending, Event, ListParams, NodeState, Status, WorkflowId,
+    Artifact, Definition, Descriptor, Ending, Event, ListParams, NodeState, PastReview, Status,
+    WorkflowId,
 };
 use crate::protocol::{Error, Result, TenantName, Time};
 
@@ -90,6 +91,13 @@ impl Db<'_> {
             [],
             WorkflowRow::read,
         )
+    }
+
+    pub fn past_reviews(&self, log: LogId) -> Result<Vec<PastReview>> {
+        let sql = "SELECT json_set(body -> 'payload', '$.at', body ->> 'timestamp') FROM events
+                   WHERE log = ?1 AND kind = 'human_review.resolved'
+                     AND body -> '$.payload.approved' IS NOT NULL ORDER BY pos";
+        self.all(sql, [log], Json::first)
     }
 
     pub fn describe_workflow(&self, log: LogId) -> Result<Descriptor> {

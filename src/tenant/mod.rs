@@ -27,6 +27,7 @@ const WAITING_NOTIFICATIONS: usize = 512;
 #[derive(Clone, Debug, PartialEq)]
 pub struct LinkStatus {
     pub state: LinkState,
+    /// When it last came up or was lost. An attempt to dial does not move it.
     pub since: Time,
     pub last_error: Option<String>,
     pub next_attempt_at: Option<Time>,
@@ -130,9 +131,10 @@ impl Tenant {
     pub fn set_link(&self, state: LinkState, error: Option<String>) {
         self.link.send_modify(|status| {
             status.next_attempt_at = None;
-            if status.state != state {
-                (status.state, status.since) = (state, Time::now());
+            if (status.state == LinkState::Connected) != (state == LinkState::Connected) {
+                status.since = Time::now();
             }
+            status.state = state;
             if error.is_some() || state == LinkState::Connected {
                 status.last_error = error;
             }

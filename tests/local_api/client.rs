@@ -256,10 +256,16 @@ impl Stream {
     }
 
     pub async fn next(&mut self) -> Option<Event> {
-        let mut frame = self.frame().await?;
-        while frame.starts_with(':') {
-            frame = self.frame().await?;
-        }
+        // One deadline for them all, or heartbeats would keep a failed test waiting for ever.
+        let skip_comments = async {
+            loop {
+                let frame = self.frame().await?;
+                if !frame.starts_with(':') {
+                    return Some(frame);
+                }
+            }
+        };
+        let frame = in_time("an event", skip_comments).await?;
         let field = |name: &str| {
             let mut values = frame.lines().filter_map(|line| line.strip_prefix(name));
             values

@@ -24,21 +24,23 @@ async fn a_body_over_the_limit_is_refused_however_it_is_sent() {
     )
     .await;
 
-    let mut socket = TcpStream::connect(rig.http_address).await.unwrap();
-    let announced = format!(
-        "POST /api/ai/chat HTTP/1.1\r\nHost: {}\r\nX-FengYu-Token: {HTTP_TOKEN}\r\nContent-Length: {}\r\n\r\n",
-        rig.http_address,
-        900 * MIB
-    );
-    socket.write_all(announced.as_bytes()).await.unwrap();
-    let mut reply = String::new();
-    in_time("a refusal", socket.read_to_string(&mut reply))
-        .await
-        .unwrap();
-    assert!(
-        reply.starts_with("HTTP/1.1 413") && reply.contains("16 MiB"),
-        "{reply}"
-    );
+    for (route, limit) in [("/api/agent/run", "16 MiB"), ("/api/ai/chat", "64 MiB")] {
+        let mut socket = TcpStream::connect(rig.http_address).await.unwrap();
+        let announced = format!(
+            "POST {route} HTTP/1.1\r\nHost: {}\r\nX-FengYu-Token: {HTTP_TOKEN}\r\nContent-Length: {}\r\n\r\n",
+            rig.http_address,
+            900 * MIB
+        );
+        socket.write_all(announced.as_bytes()).await.unwrap();
+        let mut reply = String::new();
+        in_time("a refusal", socket.read_to_string(&mut reply))
+            .await
+            .unwrap();
+        assert!(
+            reply.starts_with("HTTP/1.1 413") && reply.contains(limit),
+            "{reply}"
+        );
+    }
 }
 
 #[tokio::test]

@@ -4,6 +4,7 @@ mod event;
 mod plan;
 
 use std::num::{NonZeroU64, NonZeroUsize};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -211,6 +212,9 @@ pub struct NodeState {
     pub result: Option<NodeResult>,
     /// Turns started, across resumes.
     pub iterations: u32,
+    /// Of all those turns. `result` has the latest one's alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total_usage: Option<Usage>,
 }
 
 impl NodeState {
@@ -228,6 +232,7 @@ impl NodeState {
             error: None,
             result: None,
             iterations,
+            total_usage: None,
         }
     }
 
@@ -261,10 +266,27 @@ pub struct Descriptor {
 
 /// A workflow as the device's owner sees it.
 #[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Overview {
     #[serde(flatten)]
     pub workflow: Descriptor,
     pub edges: Vec<Edge>,
+    /// Those that its nodes work in.
+    #[serde(default)]
+    pub project_dirs: Vec<PathBuf>,
+    /// Oldest first. A list leaves them out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reviews: Vec<PastReview>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct PastReview {
+    pub approved: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub feedback: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reviewer: Option<String>,
+    pub at: Time,
 }
 
 #[derive(Deserialize)]

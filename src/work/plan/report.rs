@@ -4,7 +4,7 @@ use super::state::{Phase, State};
 use super::{Plans, unknown};
 use crate::protocol::Result;
 use crate::protocol::plan::{PlanRunId, PlanRunReport, PlanRunsPage, StepReport, StepStatus};
-use crate::store::PlanRunRow;
+use crate::store::{Db, PlanRunRow};
 
 impl Plans {
     pub async fn get(&self, id: PlanRunId) -> Result<PlanRunReport> {
@@ -24,32 +24,41 @@ impl Plans {
             Ok(Some(PlanRunReport {
                 plan: run.state.plan.take(),
                 steps: Some(steps),
-                ..outline(run)
+                ..outline(db, run)?
             }))
         });
         found.await?.ok_or_else(|| unknown(&id))
     }
 
+    pub async fn at_gates(&self) -> Result<Vec<PlanRunReport>> {
+        let read = |db: &Db| {
+            let open = db.open_plan_runs::<State>()?.into_iter();
+            let gated = open.filter(|run| run.state.gate().is_some());
+            gated.map(|run| outline(db, run)).collect()
+        };
+        self.store().read(read).await
+    }
+
     /// Newest first.
     pub async fn list(&self, cursor: Option<i64>, limit: u32) -> Result<PlanRunsPage> {
         let before = cursor.unwrap_or(i64::MAX);
-        let mut runs = self
-            .store()
-            .read(move |db| db.plan_runs(before, limit + 1))
-            .await?;
-        let has_more = runs.len() > limit as usize;
-        runs.truncate(limit as usize);
-        Ok(PlanRunsPage {
-            next_cursor: runs
-                .last()
-                .filter(|_| has_more)
-                .map(|last| last.log.0.to_string()),
-            runs: runs.into_iter().map(outline).collect(),
-        })
+        let read = move |db: &Db| {
+            let mut runs = db.plan_runs(before, limit + 1)?;
+            let has_more = runs.len() > limit as usize;
+            runs.truncate(limit as usize);
+            let last = runs.last().filter(|_| has_more);
+            let next_cursor = last.map(|last| last.log.0.to_string());
+            let runs = runs.into_iter().map(|run| outline(db, run));
+            Ok(PlanRunsPage {
+                runs: runs.collect::<Result<_>>()?,
+                next_cursor,
+            })
+        };
+        self.store().read(read).await
     }
 }
 
-fn outline(run: PlanRunRow<State>) -> PlanRunReport {
+fn outline(db: &Db, run: PlanRunRow<State>) -> Result<PlanRunReport> {
     let status = run.state.status();
     let (gate, summary, error) = match run.state.phase {
         Phase::Waiting(gate) => (Some(gate), None, None),
@@ -57,7 +66,7 @@ fn outline(run: PlanRunRow<State>) -> PlanRunReport {
         Phase::Failed { error } => (None, None, Some(error)),
         _ => (None, None, None),
     };
-    PlanRunReport {
+    Ok(PlanRunReport {
         run_id: run.id,
         goal: run.state.goal,
         status,
@@ -65,6 +74,7 @@ fn outline(run: PlanRunRow<State>) -> PlanRunReport {
         session_id: run.session,
         agent: run.agent,
         model: run.model,
+        project_dir: db.project_dir(&run.project)?,
         project: run.project,
         replans: run.state.replans,
         created_at: run.created_at,
@@ -74,5 +84,5 @@ fn outline(run: PlanRunRow<State>) -> PlanRunReport {
         gate,
         summary,
         error,
-    }
+    })
 }

@@ -244,7 +244,9 @@ impl State {
             let step = step.description;
             self.phase = planning(Occasion::Failure { step, error }, None);
         } else {
-            effects.push(self.fail(format!("step {} failed: {error}", step.index)));
+            // Its place among the steps taken, as a person counts. Each new plan followed a failed one.
+            let number = self.completed + self.replans + 1;
+            effects.push(self.fail(format!("step {number} failed: {error}")));
         }
         effects
     }

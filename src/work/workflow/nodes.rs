@@ -3,12 +3,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::{NonZeroU64, NonZeroUsize};
+use std::ops::Add;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::order::Dependencies;
-use crate::protocol::stream::TurnStatus;
+use crate::protocol::stream::{TurnStatus, Usage};
 use crate::protocol::workflow::{
     Definition, Happening, Node, NodeResult, NodeState, NodeStatus, NodeUsage,
 };
@@ -45,6 +46,7 @@ pub fn deadline(start: Time, seconds: Option<NonZeroU64>) -> Option<Time> {
 pub struct Nodes {
     statuses: Vec<NodeStatus>,
     iterations: Vec<u32>,
+    total_usages: Vec<Option<Usage>>,
     turns: BTreeMap<usize, NodeTurn>,
     sessions: BTreeMap<usize, SessionId>,
     closing: BTreeSet<SessionId>,
@@ -82,6 +84,7 @@ impl Nodes {
         Self {
             statuses: states.iter().map(|state| state.status).collect(),
             iterations: states.iter().map(|state| state.iterations).collect(),
+            total_usages: states.iter().map(|state| state.total_usage).collect(),
             turns: states.iter().enumerate().filter_map(running).collect(),
             ..Self::default()
         }
@@ -162,6 +165,9 @@ impl Nodes {
                     ran.text = format!("the turn passed its limit of {limit} s");
                     ran.status = TurnStatus::Timeout;
                 }
+                let usages = [state.total_usage, ran.usage];
+                state.total_usage = usages.into_iter().flatten().reduce(Add::add);
+                self.total_usages[index] = state.total_usage;
                 state.error = ran.failure();
                 if state.error.is_none() {
                     reply = ran.whole().into();
@@ -244,6 +250,7 @@ impl Nodes {
             session_id: turn.map(|turn| turn.session.clone()),
             turn_id: turn.map(|turn| turn.id.clone()),
             started_at: turn.and_then(|turn| turn.started_at),
+            total_usage: self.total_usages[index],
             ..NodeState::pending(context.node(index)?, self.iterations[index])
         })
     }

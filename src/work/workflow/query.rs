@@ -1,12 +1,16 @@
 //! What a tenant, or the device's owner, can read of workflows.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 use serde_json::Value;
 
 use super::{Workflows, find};
 use crate::protocol::owner::Owned;
 use crate::protocol::session::EventsResponse;
-use crate::protocol::workflow::{EventsParams, ListParams, ListResponse, Overview, WorkflowId};
+use crate::protocol::workflow::{
+    Definition, EventsParams, ListParams, ListResponse, Overview, WorkflowId,
+};
 use crate::protocol::{Error, Result, TenantName, fit, params};
 use crate::store::{Db, LogId, WorkflowRow};
 use crate::tenant::Tenant;
@@ -45,9 +49,12 @@ impl Workflows {
     pub async fn owner_get(&self, id: &WorkflowId) -> Result<Option<Owned<Overview>>> {
         let id = id.clone();
         let read = move |db: &Db| {
-            db.workflow(None, &id)?
-                .map(|row| overview(db, &row))
-                .transpose()
+            let Some(row) = db.workflow(None, &id)? else {
+                return Ok(None);
+            };
+            let mut found = overview(db, &row)?;
+            found.item.reviews = db.past_reviews(row.log)?;
+            Ok(Some(found))
         };
         self.store().read(read).await
     }
@@ -69,9 +76,17 @@ impl Workflows {
 }
 
 fn overview(db: &Db, row: &WorkflowRow) -> Result<Owned<Overview>> {
+    let Definition { location, plan, .. } = db.workflow_definition(row.log)?;
+    let projects: BTreeSet<_> = plan
+        .nodes()
+        .filter_map(|node| node.location.project.as_ref().or(location.project.as_ref()))
+        .collect();
+    let project_dirs = projects.into_iter().map(|key| db.project_dir(key));
     let item = Overview {
+        project_dirs: project_dirs.collect::<Result<_>>()?,
         workflow: db.describe_workflow(row.log)?,
-        edges: db.workflow_definition(row.log)?.plan.edges(),
+        edges: plan.edges(),
+        reviews: Vec::new(),
     };
     Ok(Owned {
         tenant: row.tenant.clone(),

@@ -46,7 +46,10 @@ pub fn rewind(
         };
         // A graph or a discussion lives in its sessions, which have ended.
         if !is_kept || named.contains(&index) || plan.mode() != Mode::Dag {
-            *state = NodeState::pending(node, state.iterations);
+            *state = NodeState {
+                total_usage: state.total_usage,
+                ..NodeState::pending(node, state.iterations)
+            };
         }
     }
 

@@ -6,6 +6,7 @@ import { shell } from "./app/shell.js";
 import { signInPage } from "./app/sign-in.js";
 import { applyTheme } from "./app/theme.js";
 import { reason } from "./lib/format.js";
+import { guardClicks } from "./ui/clicks.js";
 import { toasts } from "./ui/toast.js";
 
 let running = new AbortController();
@@ -32,6 +33,7 @@ function redeemCode() {
 }
 
 applyTheme();
+guardClicks();
 access.addEventListener("change", () => start());
 addEventListener("hashchange", redeemCode);
 if (!redeemCode()) start();

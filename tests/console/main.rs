@@ -5,6 +5,8 @@
 
 #[path = "../support/mod.rs"]
 mod support;
+mod trust;
+mod work;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -26,6 +28,8 @@ async fn browse(rig: &mut Rig, scenario: &str) {
         .env("CHROMIUM", program("chromium"))
         .env("CONSOLE_URL", format!("http://{}", rig.http_address))
         .env("CONSOLE_TOKEN", HTTP_TOKEN)
+        .env("PROJECT", rig.home.join("my shop"))
+        .envs(std::env::var_os("SCREENSHOTS").map(|path| ("SCREENSHOTS", path)))
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .spawn()
@@ -36,6 +40,12 @@ async fn browse(rig: &mut Rig, scenario: &str) {
         match order.split(' ').collect::<Vec<_>>()[..] {
             ["kill"] => rig.kill().await,
             ["start"] => rig.start().await,
+            ["freeze"] => rig.signal(Signal::STOP),
+            ["thaw"] => rig.signal(Signal::CONT),
+            ["remove", "servers"] => {
+                rig.config.remove("servers");
+                rig.write_config();
+            }
             ["open", gate] => rig.claude.open(gate),
             _ => panic!("unknown order: {order}"),
         }
@@ -48,6 +58,27 @@ async fn daemon() -> Rig {
     let mut rig = Rig::new();
     rig.start().await;
     rig
+}
+
+/// Makes the repository that a scenario knows as `PROJECT`, outside the workspace.
+async fn repository(rig: &Rig) -> PathBuf {
+    let project = rig.home.join("my shop");
+    fs::create_dir(&project).unwrap();
+    fs::write(
+        project.join("cart.rs"),
+        "fn total() -> u32 {\n    price * 2\n}\n",
+    )
+    .unwrap();
+    for args in [
+        &["init", "-q"][..],
+        &["add", "."],
+        &["commit", "-qm", "Start"],
+    ] {
+        let mut git = rig.program("git");
+        let status = git.args(args).current_dir(&project).status().await;
+        assert!(status.unwrap().success());
+    }
+    project
 }
 
 fn files_under(directory: &Path) -> Vec<PathBuf> {
@@ -75,11 +106,8 @@ async fn every_file_is_served_without_a_token_under_the_policy() {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/console");
     for file in files_under(&source) {
         let name = file.strip_prefix(&source).unwrap().to_str().unwrap();
-        if name.ends_with(".d.ts") {
-            continue;
-        }
         let response = get(name).await;
-        assert_eq!(response.status(), 200, "{name} is not in console.rs");
+        assert_eq!(response.status(), 200, "{name}");
         let policy = response.headers()["content-security-policy"]
             .to_str()
             .unwrap();
@@ -89,7 +117,9 @@ async fn every_file_is_served_without_a_token_under_the_policy() {
             "{name}"
         );
     }
-    assert_eq!(get("missing.js").await.status(), 404);
+    for outside in ["missing.js", "..%2Fmain.rs"] {
+        assert_eq!(get(outside).await.status(), 404);
+    }
 }
 
 #[tokio::test]

@@ -1,6 +1,9 @@
 // Requests to the daemon, and the token that they carry.
 
+import { drafts } from "../lib/drafts.js";
+
 const TOKEN_KEY = "phonond.token";
+const ATTEMPTS = 3;
 
 /** The daemon answered, and said no. Any other failure means that it could not be reached. */
 export class Refusal extends Error {
@@ -69,6 +72,35 @@ export const post = (route, body) => send("POST", route, { body });
 
 /** @type {(route: string) => Promise<void>} */
 export const remove = (route) => send("DELETE", route, {});
+
+/** @type {(method: string, params: object) => Promise<any>} */
+export const call = (method, params) => post(`/api/rpc/${method}`, params);
+
+/**
+ * Posts what must not happen twice. Until the daemon has answered, the same request has the same id, also after a reload.
+ * @param {string} route
+ * @param {object} body
+ * @returns {Promise<any>}
+ */
+export async function postOnce(route, body) {
+  const digest = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(JSON.stringify([route, body])));
+  const key = `request.${new Uint32Array(digest).join("-")}`;
+  const clientRequestId = drafts.get(key) ?? crypto.randomUUID();
+  drafts.set(key, clientRequestId);
+  for (let attempt = 1; ; attempt += 1) {
+    try {
+      const answer = await post(route, { ...body, clientRequestId });
+      drafts.forget(key);
+      return answer;
+    } catch (error) {
+      if (error instanceof Refusal) drafts.forget(key);
+      if (error instanceof Refusal || attempt === ATTEMPTS) throw error;
+    }
+  }
+}
+
+/** @param {unknown} error */
+export const isNotFound = (error) => error instanceof Refusal && error.status === 404;
 
 /**
  * @param {string} method

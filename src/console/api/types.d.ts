@@ -8,8 +8,6 @@ export interface Status {
   startedAt: string;
   links: Link[];
   runningTurns: Turn[];
-  waitingApprovals: number;
-  waitingForms: number;
 }
 
 export interface Link {
@@ -38,6 +36,7 @@ export interface Agent {
   unavailableReason?: string;
   version?: string;
   models: { id: string; displayName?: string; available: boolean }[];
+  capabilities: { nativeCompression: boolean; commands: boolean; adoption: boolean };
 }
 
 export interface Project {
@@ -50,7 +49,12 @@ export interface Session {
   tenant: string;
   sessionId: string;
   title?: string;
-  project: string;
+  projectDir: string;
+  worktreeId?: string;
+  node?: NodeTag;
+  waiting: boolean;
+  backgroundTasks: { taskId: string; description: string }[];
+  currentTurnId?: string;
   agent: string;
   model: string;
   status: "idle" | "running" | "paused" | "terminated";
@@ -63,7 +67,59 @@ export interface Session {
 export interface Usage {
   inputTokens?: number;
   outputTokens?: number;
+  costUsd?: number;
 }
+
+export type UsageTotal = Usage & { turns: number };
+
+export interface UsageReport {
+  total: UsageTotal;
+  groups?: (UsageTotal & { key: string })[];
+  quotas: { agentId: string; windows: { minutes: number; usedPercent: number; resetsAt?: string }[] }[];
+}
+
+export interface NodeTag {
+  workflowId: string;
+  nodeId: string;
+}
+
+export interface QueuedTurn {
+  turnId: string;
+  input: string;
+}
+
+export interface Command {
+  name: string;
+  description: string;
+  argumentHint?: string;
+}
+
+export interface Conversation {
+  conversationId: string;
+  title: string;
+  updatedAt: string;
+  inUse: boolean;
+}
+
+export interface ChangeCounts {
+  filesChanged: number;
+  insertions: number;
+  deletions: number;
+}
+
+export interface Changes {
+  files: { path: string; status: string }[];
+  patch: string;
+  truncated: boolean;
+  overlapped: boolean;
+}
+
+/** What `/api/render` makes of a text. */
+export type Tree = string | { tag: keyof HTMLElementTagNameMap; attributes?: [string, string][]; children: Tree[] };
+
+export type Grant = { kind: "command"; pattern: string } | { kind: "edits" };
+
+export type Rule = Grant & { ruleId: string; tenant: string; projectDir: string; sessionId?: string };
 
 export interface Payload {
   toolName: string;
@@ -73,34 +129,54 @@ export interface Payload {
   extra: Record<string, unknown>;
 }
 
-export type Entry = { pos: number; turnId?: string; at: string; source?: string } & (
-  | { type: "input"; text: string }
+export type Entry = { pos: number; sessionId: string; turnId?: string; at: string; source?: string } & (
+  | { type: "input"; text: string; attachments?: string[] }
+  | { type: "retract"; bytes: number }
   | { type: "context"; speaker: string; text: string }
   | { type: "message"; role: string; text: string; delta: boolean }
   | { type: "thinking"; text: string; delta: boolean }
   | { type: "tool_call"; toolName: string; toolCallId: string; args: unknown }
   | { type: "tool_result"; toolName: string; toolCallId: string; ok: boolean; output: unknown }
   | { type: "approval"; hook: { hookId: string; payload: Payload }; toolCallId?: string; expiresAt: string }
-  | { type: "verdict"; hookId: string; approved: boolean }
-  | { type: "result"; status: string; text: string; usage?: Usage; reason?: string }
-  | { type: "error"; status: string; message: string }
+  | { type: "verdict"; hookId: string; approved: boolean; outcome?: string; reason?: string }
+  | { type: "result"; status: string; text: string; usage?: Usage; reason?: string; changes?: ChangeCounts }
+  | { type: "error"; status: string; message: string; usage?: Usage; resetsAt?: string; changes?: ChangeCounts }
 );
 
 export type EntryOf<Type> = Extract<Entry, { type: Type }>;
 
 export interface Approval {
   approvalId: string;
-  tenant?: string;
-  sessionId?: string;
+  tenant: string;
+  sessionId: string;
+  createdAt: string;
   expiresAt: string;
   payload: Payload;
+  agent: string;
+  projectDir: string;
+  node?: NodeTag;
+  sandboxed: boolean;
+  denialEndsTurn: boolean;
+  diff?: string;
+  grants: Grant[];
 }
 
 export interface Form {
   requestId: string;
   tenant: string;
-  sessionId?: string;
-  form: { title: string; description?: string; submitLabel?: string; cancelLabel?: string; fields?: Field[] };
+  /** For a review, its workflow. */
+  sessionId: string;
+  createdAt: string;
+  expiresAt?: string;
+  sentToServer: boolean;
+  form: {
+    title: string;
+    description?: string;
+    submitLabel?: string;
+    cancelLabel?: string;
+    fields?: Field[];
+    metadata?: { artifacts?: unknown };
+  };
 }
 
 export interface Field {
@@ -111,7 +187,8 @@ export interface Field {
   help?: string;
   placeholder?: string;
   defaultValue?: string | number | boolean | string[];
-  options?: { label: string; value: string }[];
+  options?: { label: string; value: string; description?: string }[];
+  allowOther?: boolean;
 }
 
 export interface PlanStep {
@@ -130,14 +207,16 @@ export interface RunSummary {
   sessionId: string;
   agent: string;
   model: string;
+  projectDir: string;
   replans: number;
   createdAt: string;
+  updatedAt: string;
+  gate?: Gate;
 }
 
 export interface Run extends RunSummary {
   plan?: { reasoning?: string; steps: PlanStep[] };
   steps: RunStep[];
-  gate?: Gate;
   summary?: string;
   error?: string;
 }
@@ -174,6 +253,8 @@ export interface Workflow {
   mode: "dag" | "graph" | "discussion";
   nodes: WorkflowNode[];
   edges: Edge[];
+  projectDirs: string[];
+  reviews?: { approved: boolean; feedback?: string; reviewer?: string; at: string }[];
   createdAt: string;
   completedAt?: string;
   error?: string;
@@ -192,6 +273,7 @@ export interface WorkflowNode {
   error?: string;
   result?: { text?: string; usage?: Usage };
   iterations?: number;
+  totalUsage?: Usage;
 }
 
 export interface Edge {
@@ -206,10 +288,20 @@ export interface Schedule {
   name: string;
   enabled: boolean;
   trigger: { kind: "cron"; expr: string; tz?: string } | { kind: "webhook" | "manual" };
-  target: { runKind?: "session" | "workflow"; agent?: string; model?: string; prompt?: string };
+  target: {
+    runKind?: "session" | "workflow";
+    project: string;
+    worktree?: boolean;
+    agent?: string;
+    model?: string;
+    prompt?: string;
+  };
   consent: { push?: "full" | "summary" | "status-only" };
   lastRunAt?: string;
   nextRunAt?: string;
+  nextRuns: string[];
+  lastRun?: ScheduleRun;
+  projectDir?: string;
 }
 
 export interface ScheduleRun {
@@ -223,4 +315,7 @@ export interface ScheduleRun {
   exitReason?: string;
   error?: string;
   resultText?: string;
+  usage?: Usage;
+  branch?: string;
+  worktreePath?: string;
 }

@@ -2,14 +2,30 @@
 
 import { get } from "./client.js";
 
-/** @import { Approval, Form } from "./types.js" */
+/** @import { Approval, Form, RunSummary } from "./types.js" */
+/** @typedef {Awaited<ReturnType<typeof loadWaiting>>} Waiting */
+
+/** @param {string} [asker] Only what this session or workflow waits for. */
+export async function loadWaiting(asker) {
+  /** @type {{ approvals: Approval[], forms: Form[], runs: RunSummary[], workflows: Record<string, string> }} */
+  const all = await get("/api/waiting");
+  const workflowOf = (/** @type {string} */ id) => all.workflows[id] ?? id;
+  const wanted = (/** @type {{ sessionId: string }} */ { sessionId }) =>
+    !asker || asker === sessionId || asker === workflowOf(sessionId);
+  const [approvals, forms, runs] = [all.approvals.filter(wanted), all.forms.filter(wanted), all.runs.filter(wanted)];
+  const items = [...approvals, ...forms, ...runs];
+  return {
+    approvals,
+    forms,
+    runs,
+    total: items.length,
+    /** The sessions and workflows that are held up. @type {Set<string | undefined>} */
+    blocked: new Set(items.flatMap(({ sessionId }) => [sessionId, workflowOf(sessionId)])),
+  };
+}
 
 /**
- * @param {(string | undefined)[]} [askers] Only those of these sessions or workflows.
- * @returns {Promise<{ approvals: Approval[], forms: Form[] }>}
+ * A workflow that asks for a review gives its own id as the session.
+ * @param {{ sessionId: string }} asked
  */
-export async function loadWaiting(askers) {
-  const [{ approvals }, { forms }] = await Promise.all([get("/api/approvals"), get("/api/forms")]);
-  const wanted = (/** @type {Approval | Form} */ { sessionId }) => !askers || (sessionId && askers.includes(sessionId));
-  return { approvals: approvals.filter(wanted), forms: forms.filter(wanted) };
-}
+export const isReview = ({ sessionId }) => sessionId.startsWith("wf");

@@ -18,7 +18,7 @@ export function themeButton() {
     label.data = `Theme: ${chosen()}`;
     applyTheme();
   };
-  const control = button("", next, { look: "nav-item", symbol: "theme" });
+  const control = button("", next, { look: "nav-item harmless", symbol: "theme" });
   control.append(label);
   return control;
 }

@@ -12,6 +12,8 @@ const CHINESE = new Map([
   ["Question needs an answer", "有问题等待回答"],
   ["Turn completed", "本轮对话已完成"],
   ["Turn failed", "本轮对话失败"],
+  ["Scheduled run failed", "定时任务失败"],
+  ["Scheduled run left work", "定时任务留下了改动"],
   ["Link down", "连接已断开"],
   ["Link restored", "连接已恢复"],
 ]);

@@ -5,7 +5,7 @@
 /** @typedef {Record<string, string | number | boolean | null | undefined | ((event: Event) => unknown)>} Attributes */
 
 /** Attributes that record what the reader did, which `patch` leaves alone. */
-const READERS_STATE = ["open", "aria-busy"];
+const READERS_STATE = ["open", "aria-busy", "aria-disabled"];
 
 /**
  * The address, unless following it could run code or read files.
@@ -64,6 +64,7 @@ function toNodes(child) {
 /**
  * Makes `parent` show `children`, keeping the elements that are already there, so that focus,
  * selection and scrolling outlive a refresh. A keyed form is never touched: it holds what was typed.
+ * An element with a `takeOver` method is handed its successor, and updates itself.
  *
  * @param {Element} parent
  * @param {Child} children
@@ -84,6 +85,12 @@ export function patch(parent, children) {
     const key = keyOf(node);
     const old = key ? keyed.get(key) : cursor && !keyOf(cursor) ? cursor : undefined;
     if (key) keyed.delete(key);
+    // What is left of the unkeyed goes, rather than this: an element that moves loses its focus.
+    while (key && old && cursor && !keyOf(cursor)) {
+      const next = cursor.nextSibling;
+      cursor.remove();
+      cursor = next;
+    }
     const shown = old?.nodeName === node.nodeName ? update(old, node) : node;
     if (shown === cursor) cursor = cursor.nextSibling;
     else if (old && old === cursor) {
@@ -112,7 +119,11 @@ function update(old, fresh) {
     if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
     return old;
   }
-  if (old instanceof HTMLFormElement && keyOf(old)) return old;
+  if (old === fresh || (old instanceof HTMLFormElement && keyOf(old))) return old;
+  if ("takeOver" in old && typeof old.takeOver === "function") {
+    old.takeOver(fresh);
+    return old;
+  }
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
     if (READERS_STATE.includes(name) || value === old.getAttribute(name)) continue;

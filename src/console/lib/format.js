@@ -5,6 +5,7 @@
 const RELATIVE = new Intl.RelativeTimeFormat("en", { style: "short" });
 const DATE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 const NUMBER = new Intl.NumberFormat("en");
+const DOLLARS = new Intl.NumberFormat("en", { style: "currency", currency: "USD" });
 
 /** @type {[Intl.RelativeTimeFormatUnit, number][]} */
 const UNIT_SECONDS = [
@@ -18,7 +19,8 @@ export function relative(time) {
   const seconds = (Date.parse(time) - Date.now()) / 1000;
   const unit = UNIT_SECONDS.find(([, size]) => Math.abs(seconds) >= size);
   if (unit) return RELATIVE.format(Math.round(seconds / unit[1]), unit[0]).replace(".", "");
-  return seconds > 2 ? "in under a minute" : "just now";
+  if (seconds > 2) return "in under a minute";
+  return seconds > -10 ? "just now" : `${Math.floor(-seconds)} s ago`;
 }
 
 /** @param {string} time */
@@ -54,10 +56,27 @@ export function count(amount, noun) {
 
 /** @param {Usage} [usage] */
 export function tokens(usage) {
-  return (
-    usage?.outputTokens !== undefined &&
-    `${number(usage.inputTokens ?? 0)} tokens in, ${number(usage.outputTokens)} out`
-  );
+  if (usage?.outputTokens === undefined) return false;
+  const cost = usage.costUsd !== undefined && dollars(usage.costUsd);
+  return dotted(`${number(usage.inputTokens ?? 0)} tokens in, ${number(usage.outputTokens)} out`, cost);
+}
+
+/** @param {number} amount */
+export function dollars(amount) {
+  return amount > 0 && amount < 0.005 ? "under $0.01" : DOLLARS.format(amount);
+}
+
+/** @param {string} directory */
+export function folderName(directory) {
+  return directory.split("/").findLast(Boolean) ?? directory;
+}
+
+/**
+ * Spells out the characters that would hide or reorder their neighbours.
+ * @param {string} text
+ */
+export function unmasked(text) {
+  return text.replace(/(?![\n\t])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, (odd) => `\\u{${odd.codePointAt(0)?.toString(16)}}`);
 }
 
 /** @param {number} size */

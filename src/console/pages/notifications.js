@@ -6,7 +6,7 @@ import { titleOf } from "../app/titles.js";
 import { h } from "../lib/dom.js";
 import { refresh } from "../lib/tasks.js";
 import { button, iconButton } from "../ui/buttons.js";
-import { checkbox, option } from "../ui/fields.js";
+import { checkbox, option, remembered } from "../ui/fields.js";
 import { icon } from "../ui/icons.js";
 import { ago, callout, code, empty, heading, page, row } from "../ui/layout.js";
 import { live, liveList } from "../ui/live.js";
@@ -18,7 +18,7 @@ const PAGE_ITEMS = 50;
 
 /** @param {AbortSignal} signal */
 export function notificationsPage(signal) {
-  const unreadOnly = checkbox();
+  const unreadOnly = remembered("notifications.unread", checkbox());
   unreadOnly.addEventListener("change", refresh);
   /** @type {Pages<Notice>} */
   const pages = async (before) => {

@@ -1,14 +1,29 @@
 // The daemon at a glance: links, running turns and agents.
 
 import { get, path } from "../api/client.js";
+import { loadWaiting } from "../api/waiting.js";
 import { h } from "../lib/dom.js";
-import { bytes, count, dotted, duration, number } from "../lib/format.js";
+import { bytes, count, date, dotted, duration, number } from "../lib/format.js";
 import { icon } from "../ui/icons.js";
-import { ago, callout, code, empty, facts, heading, linkButton, page, row, rows, section } from "../ui/layout.js";
+import {
+  callout,
+  code,
+  empty,
+  facts,
+  heading,
+  line,
+  linkButton,
+  page,
+  projectName,
+  row,
+  rows,
+  section,
+} from "../ui/layout.js";
 import { live } from "../ui/live.js";
 import { badge, statusIcon } from "../ui/status.js";
 
 /** @import { Agent, Link, Session, Status, Turn } from "../api/types.js" */
+/** @import { Waiting } from "../api/waiting.js" */
 
 /** @param {AbortSignal} signal */
 export function overviewPage(signal) {
@@ -22,15 +37,16 @@ export function overviewPage(signal) {
   );
 }
 
-/** @type {() => Promise<[Status, { sessions: Session[] }]>} */
-const load = () => Promise.all([get("/api/status"), get("/api/sessions", { status: "running" })]);
+/** @typedef {[Status, { sessions: Session[] }, Waiting]} Answers */
 
-/** @param {[Status, { sessions: Session[] }]} answers */
-function daemon([status, { sessions }]) {
-  const { deviceId, version, startedAt, links, runningTurns, waitingApprovals, waitingForms } = status;
-  const titles = new Map(sessions.map(({ sessionId, title }) => [sessionId, title]));
-  const turns = runningTurns.map((turn) => turnRow(turn, titles.get(turn.sessionId)));
-  const waiting = waitingApprovals + waitingForms;
+/** @type {() => Promise<Answers>} */
+const load = () => Promise.all([get("/api/status"), get("/api/sessions", { status: "running" }), loadWaiting()]);
+
+/** @param {Answers} answers */
+function daemon([status, { sessions }, { total: waiting, blocked }]) {
+  const { deviceId, version, startedAt, links, runningTurns } = status;
+  const known = new Map(sessions.map((session) => [session.sessionId, session]));
+  const turns = runningTurns.map((turn) => turnRow(turn, known.get(turn.sessionId), blocked.has(turn.sessionId)));
   const connected = links.filter(({ state }) => state === "connected");
   const noServer = [
     "Chat and runs work without one. To let a server use this machine, run ",
@@ -40,7 +56,7 @@ function daemon([status, { sessions }]) {
   return [
     heading("Overview", {
       about: dotted(deviceId, `version ${version}`, `up ${duration(startedAt)}`),
-      actions: linkButton("New chat", "#/chat", "primary"),
+      actions: [linkButton("Usage", "#/usage"), linkButton("New chat", "#/chat", "primary")],
     }),
     waiting > 0 &&
       callout(
@@ -68,22 +84,19 @@ function linkRow({ name, url, state, since, lastError, backlog }) {
     lead: icon("server"),
     title: name,
     about: [dotted(url, behind), state !== "connected" && lastError && h("p", { class: "failure" }, lastError)],
-    aside: [ago(since), badge(state)],
+    aside: [h("span", { title: date(since) }, `for ${duration(since)}`), badge(state)],
   });
 }
 
-/**
- * @param {Turn} turn
- * @param {string} [title] Of its session.
- */
-function turnRow({ tenant, sessionId, turnId, agent, model, startedAt }, title) {
+/** @type {(turn: Turn, session: Session | undefined, isHeldUp: boolean) => HTMLElement} */
+function turnRow({ tenant, sessionId, turnId, agent, model, startedAt }, session, isHeldUp) {
   return row({
     key: `${sessionId} ${turnId}`,
     href: path`#/sessions/${sessionId}`,
-    lead: statusIcon("running"),
-    title: title ?? sessionId,
-    about: dotted(tenant, agent, model),
-    aside: duration(startedAt),
+    lead: statusIcon(isHeldUp ? "waiting" : "running"),
+    title: session?.title ?? sessionId,
+    about: line(tenant, agent, model, session && projectName(session.projectDir)),
+    aside: [duration(startedAt), isHeldUp && badge("waiting")],
   });
 }
 

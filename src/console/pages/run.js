@@ -3,16 +3,15 @@
 import { get, path, post } from "../api/client.js";
 import { follow } from "../api/stream.js";
 import { loadWaiting } from "../api/waiting.js";
-import { h } from "../lib/dom.js";
-import { count, dotted } from "../lib/format.js";
+import { Asks } from "../ask/list.js";
+import { h, patch } from "../lib/dom.js";
+import { count } from "../lib/format.js";
 import { oncePerFrame, refresh, whileVisible } from "../lib/tasks.js";
-import { GrowingMarkdown, markdown } from "../markdown/render.js";
 import { gateForm } from "../run/gate.js";
-import { approvalCard } from "../ui/approval.js";
 import { guardedButton } from "../ui/buttons.js";
-import { ago, callout, heading, linkButton, page, section } from "../ui/layout.js";
+import { ago, callout, heading, line, linkButton, page, projectName, section } from "../ui/layout.js";
 import { live } from "../ui/live.js";
-import { questionCard } from "../ui/question.js";
+import { markdown } from "../ui/rendered.js";
 import { badge, statusIcon } from "../ui/status.js";
 
 /** @import { Subscription } from "../api/stream.js" */
@@ -38,21 +37,30 @@ export function runPage(signal, id) {
   const draft = section("Planning", planStream(id, AbortSignal.any([signal, ended.signal])));
   draft.hidden = true;
 
+  const asks = new Asks();
   const load = async () => {
     /** @type {Run} */
     const run = await get(path`/api/agent/${id}`);
-    return { run, ...(await loadWaiting([run.sessionId])) };
+    return { run, ...(await loadWaiting(run.sessionId)) };
   };
-  const state = live(signal, load, ({ run, approvals, forms }) => {
+  const state = live(signal, load, ({ run, approvals, forms, total }) => {
     draft.hidden = run.status !== "PLANNING";
     if (ENDED.includes(run.status)) ended.abort();
     const steps = run.gate ? run.steps.filter(({ status }) => status !== "pending") : run.steps;
     return [
-      runHeading(run),
+      runHeading(total ? { ...run, status: "waiting" } : run),
       run.error && callout("error", run.error),
-      approvals.map((approval) => approvalCard(approval)),
-      forms.map((form) => questionCard(form)),
-      steps.length > 0 && section("Steps", progress(run.steps), h("ol", { class: "card rows" }, steps.map(stepRow))),
+      asks.show({ approvals, forms }),
+      steps.length > 0 &&
+        section(
+          "Steps",
+          progress(run),
+          h(
+            "ol",
+            { class: "card rows" },
+            steps.map((step, n) => stepRow(step, n, total > 0)),
+          ),
+        ),
       run.gate && gateForm(run, run.gate),
       run.summary && section("Summary", h("div", { class: "card padded" }, markdown(run.summary))),
     ];
@@ -66,14 +74,10 @@ export function runPage(signal, id) {
  * @param {AbortSignal} signal
  */
 function planStream(runId, signal) {
-  let reply = new GrowingMarkdown();
-  let arrived = "";
+  const reply = markdown("");
+  let text = "";
   const element = h("div", { class: "card padded plan-draft" });
-  const draw = oncePerFrame(() => {
-    reply.append(arrived);
-    arrived = "";
-    if (!reply.element.parentNode) element.replaceChildren(reply.element);
-  });
+  const draw = oncePerFrame(() => patch(element, text && reply.show({ kind: "markdown", text })));
   const reload = oncePerFrame(refresh);
   /** @type {Subscription} */
   const subscription = {
@@ -81,13 +85,13 @@ function planStream(runId, signal) {
     query: { runId },
     on: {
       ...Object.fromEntries(PROGRESS.map((name) => [name, reload])),
-      plan_token: ({ text }) => {
-        arrived += text;
+      plan_token: (token) => {
+        text += token.text;
         draw();
       },
       plan_ready: () => {
-        [reply, arrived] = [new GrowingMarkdown(), ""];
-        element.replaceChildren();
+        text = "";
+        draw();
         reload();
       },
     },
@@ -97,10 +101,13 @@ function planStream(runId, signal) {
 }
 
 /** @param {Run} run */
-function runHeading({ runId, goal, status, agent, model, replans, sessionId, createdAt }) {
+function runHeading({ runId, goal, status, projectDir, agent, model, replans, sessionId, createdAt }) {
   return heading(goal, {
     back: ["Runs", "#/runs"],
-    about: [badge(status), dotted(agent, model, replans && count(replans + 1, "plan")), " · ", ago(createdAt)],
+    about: [
+      badge(status),
+      line(projectName(projectDir), agent, model, replans && count(replans + 1, "plan"), ago(createdAt)),
+    ],
     actions: [
       linkButton("Transcript", path`#/sessions/${sessionId}`),
       !ENDED.includes(status) && guardedButton("Cancel run", CANCELLING, () => post(path`/api/agent/${runId}/cancel`)),
@@ -108,20 +115,25 @@ function runHeading({ runId, goal, status, agent, model, replans, sessionId, cre
   });
 }
 
-/** @param {RunStep[]} steps */
-function progress(steps) {
-  const done = steps.filter(({ status }) => status === "completed").length;
-  const bar = h("progress", { class: "grow", value: done, max: steps.length, "aria-label": "Steps completed" });
-  return h("div", { class: "actions" }, bar, h("small", {}, `${done} of ${steps.length} done`));
+/**
+ * A step that failed and was planned again is no longer part of the work.
+ * @param {Run} run
+ */
+function progress({ steps, replans }) {
+  const having = (/** @type {string} */ wanted) => steps.filter(({ status }) => status === wanted).length;
+  const [done, all] = [having("completed"), steps.length - Math.min(replans, having("failed"))];
+  const bar = h("progress", { class: "grow", value: done, max: all, "aria-label": "Steps completed" });
+  return h("div", { class: "actions" }, bar, h("small", {}, `${done} of ${all} done`));
 }
 
-/** @param {RunStep} step */
-function stepRow({ description, status, result, error }) {
+/** @type {(step: RunStep, place: number, isHeldUp: boolean) => HTMLElement} */
+function stepRow({ description, status, result, error }, place, isHeldUp) {
   const outcome = error ? h("p", { class: "failure" }, error) : result && markdown(result);
   return h(
     "li",
     { class: "row step" },
-    statusIcon(status),
+    statusIcon(status === "running" && isHeldUp ? "waiting" : status),
+    h("small", {}, `${place + 1}.`),
     h("div", { class: "grow" }, h("div", { class: "row-title plain" }, description), outcome),
   );
 }

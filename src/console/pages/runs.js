@@ -1,11 +1,11 @@
 // Starts a plan-then-execute run, and lists the earlier ones.
 
-import { path, post } from "../api/client.js";
+import { path } from "../api/client.js";
+import { loadWaiting } from "../api/waiting.js";
 import { h } from "../lib/dom.js";
-import { dotted } from "../lib/format.js";
 import { composer } from "../ui/composer.js";
-import { checkbox, option } from "../ui/fields.js";
-import { ago, empty, heading, page, row, section } from "../ui/layout.js";
+import { checkbox, option, remembered } from "../ui/fields.js";
+import { ago, empty, heading, line, page, projectName, row, section } from "../ui/layout.js";
 import { liveList, pagesOf } from "../ui/live.js";
 import { badge } from "../ui/status.js";
 import { targetPicker } from "../ui/target.js";
@@ -14,8 +14,9 @@ import { targetPicker } from "../ui/target.js";
 
 /** @param {AbortSignal} signal */
 export function runsPage(signal) {
-  const { controls, advice, chosen } = targetPicker(signal);
+  const target = targetPicker(signal, "run");
   const [plan, steps, replan] = [checkbox(true), checkbox(), checkbox()];
+  for (const [name, box] of Object.entries({ plan, steps, replan })) remembered(`run.${name}`, box);
   const options = h(
     "div",
     { class: "run-options" },
@@ -29,10 +30,16 @@ export function runsPage(signal) {
       requireStepApproval: steps.checked,
       replanOnFailure: replan.checked,
     };
-    const { runId } = await post("/api/agent/run", { ...chosen(), goal, config });
-    location.hash = path`#/runs/${runId}`;
+    const { runId } = await target.start("/api/agent/run", { goal, config });
+    if (!signal.aborted) location.hash = path`#/runs/${runId}`;
   };
   const none = () => empty("run", "No runs yet", "Describe a goal above. Nothing is changed while the agent plans.");
+  const stored = pagesOf("/api/agent/runs", "runs");
+  /** @type {typeof stored} */
+  const pages = async (cursor) => {
+    const [{ items, next }, { blocked }] = await Promise.all([stored(cursor), loadWaiting()]);
+    return { items: items.map((run) => (blocked.has(run.sessionId) ? { ...run, status: "waiting" } : run)), next };
+  };
   return page(
     heading("Runs", { about: "Give an agent a goal. It makes a plan, then carries it out step by step." }),
     composer(
@@ -41,22 +48,22 @@ export function runsPage(signal) {
         label: "Goal",
         placeholder: "What should be done?",
         verb: "Start run",
-        controls: [options, controls],
+        controls: [options, target.controls],
       },
       start,
-    ),
-    advice,
-    section("Recent runs", liveList(signal, pagesOf("/api/agent/runs", "runs"), runRow, none)),
+    ).element,
+    target.advice,
+    section("Recent runs", liveList(signal, pages, runRow, none)),
   );
 }
 
 /** @param {RunSummary} run */
-export function runRow({ runId, goal, status, agent, model, createdAt }) {
+function runRow({ runId, goal, status, projectDir, agent, model, createdAt }) {
   return row({
     key: runId,
     href: path`#/runs/${runId}`,
     title: goal,
-    about: dotted(agent, model),
+    about: line(projectName(projectDir), agent, model),
     aside: [ago(createdAt), badge(status)],
   });
 }

@@ -1,14 +1,30 @@
 // Schedules, with their next and past runs.
 
-import { get, path, post } from "../api/client.js";
+import { get, path, post, postOnce } from "../api/client.js";
+import { loadWaiting } from "../api/waiting.js";
 import { h } from "../lib/dom.js";
-import { date, dotted, duration, relative, words } from "../lib/format.js";
-import { markdown } from "../markdown/render.js";
-import { button } from "../ui/buttons.js";
+import { date, dotted, duration, relative, tokens, words } from "../lib/format.js";
+import { loadSchedule, NEW, scheduleEditor, timeList } from "../schedule/editor.js";
+import { button, guardedButton } from "../ui/buttons.js";
 import { codeBlock } from "../ui/code.js";
 import { icon } from "../ui/icons.js";
-import { ago, code, empty, facts, fold, heading, linkButton, page, row, rows, section } from "../ui/layout.js";
+import {
+  ago,
+  code,
+  empty,
+  facts,
+  fold,
+  heading,
+  line,
+  linkButton,
+  page,
+  projectName,
+  row,
+  rows,
+  section,
+} from "../ui/layout.js";
 import { live } from "../ui/live.js";
+import { markdown } from "../ui/rendered.js";
 import { badge } from "../ui/status.js";
 
 /** @import { Schedule, ScheduleRun } from "../api/types.js" */
@@ -25,10 +41,17 @@ export function schedulesPage(signal) {
   const list = live(signal, loadSchedules, ({ schedules }) =>
     schedules.length
       ? rows(schedules.map(scheduleRow))
-      : empty("clock", "No schedules yet", "A server or a script adds one with ", code("schedule.create"), "."),
+      : empty(
+          "clock",
+          "No schedules yet",
+          "Make one for a nightly check or a weekly report. A server can add its own.",
+        ),
   );
   return page(
-    heading("Schedules", { about: "Work that starts on this machine's clock, with or without a server." }),
+    heading("Schedules", {
+      about: "Work that starts on this machine's clock, with or without a server.",
+      actions: linkButton("New schedule", `#/schedules/${NEW}`, "primary"),
+    }),
     list,
   );
 }
@@ -42,33 +65,38 @@ function triggerOf({ trigger }) {
 
 /** @param {Schedule} schedule */
 function scheduleRow(schedule) {
-  const { id, name, tenant, enabled, nextRunAt, lastRunAt } = schedule;
+  const { id, name, tenant, projectDir, enabled, nextRunAt, lastRunAt, lastRun } = schedule;
+  const last = lastRunAt && dotted(`last ran ${relative(lastRunAt)}`, lastRun && words(lastRun.status).toLowerCase());
   return row({
     key: id,
     href: path`#/schedules/${id}`,
     lead: icon("clock"),
     title: name,
-    about: [`${tenant} · `, triggerOf(schedule), lastRunAt && ` · last ran ${relative(lastRunAt)}`],
-    aside: [nextRunAt && h("span", {}, "Next ", ago(nextRunAt)), badge(enabled ? "enabled" : "disabled")],
+    about: line(tenant, projectDir && projectName(projectDir), triggerOf(schedule), last),
+    aside: [nextRunAt && h("span", {}, "Next ", ago(nextRunAt)), badge(enabled ? "enabled" : "paused")],
   });
 }
 
 /** @type {(signal: AbortSignal, id: string) => HTMLElement} */
 export function schedulePage(signal, id) {
+  if (id === NEW) return scheduleEditor(signal, id);
   let limit = RUNS_PER_PAGE;
   const load = () =>
     Promise.all([
-      loadSchedules(),
+      loadSchedule(id),
       /** @type {Promise<{ runs: ScheduleRun[] }>} */ (get(path`/api/schedules/${id}/runs`, { limit })),
+      loadWaiting(),
     ]);
-  const state = live(signal, load, ([{ schedules }, { runs }]) => {
-    const schedule = schedules.find((each) => each.id === id);
+  const state = live(signal, load, ([schedule, { runs }, { blocked }]) => {
+    const seen = runs.map((run) =>
+      blocked.has(run.workflowId ?? run.sessionId) ? { ...run, status: "waiting" } : run,
+    );
     const history = runs.length
-      ? h("div", { class: "card rows" }, runs.map(runDetails))
+      ? h("div", { class: "card rows" }, seen.map(runDetails))
       : empty("clock", "It has not run yet", "Wait for its trigger, or run it now.");
     const hasMore = runs.length === limit && limit < MAX_RUNS;
     return [
-      schedule && description(schedule),
+      description(schedule),
       section(
         "Past runs",
         history,
@@ -81,15 +109,35 @@ export function schedulePage(signal, id) {
 
 /** @param {Schedule} schedule */
 function description(schedule) {
-  const { id, name, tenant, enabled, target, consent, nextRunAt } = schedule;
+  const { id, name, tenant, enabled, projectDir, target, consent, nextRunAt, nextRuns } = schedule;
+  const route = path`/api/schedules/${id}`;
+  const deleting = {
+    question: `Delete ${name}?`,
+    consequence: "It never runs again, and its past runs are no longer listed.",
+  };
+  const remove = async () => {
+    await post(`${route}/delete`);
+    location.hash = "#/schedules";
+  };
   return [
     heading(name, {
       back: ["Schedules", "#/schedules"],
       about: [
-        badge(enabled ? "enabled" : "disabled"),
-        dotted(tenant, target.runKind === "workflow" && "workflow", target.agent, target.model),
+        badge(enabled ? "enabled" : "paused"),
+        line(
+          tenant,
+          projectDir && [projectName(projectDir), target.worktree && " (worktree)"],
+          target.runKind === "workflow" && "workflow",
+          target.agent,
+          target.model,
+        ),
       ],
-      actions: button("Run now", () => post(path`/api/schedules/${id}/trigger`), { look: "primary", symbol: "play" }),
+      actions: [
+        guardedButton("Delete", deleting, remove),
+        linkButton("Edit", path`#/schedules/${id}/edit`),
+        button(enabled ? "Pause" : "Resume", () => post(route, { enabled: !enabled })),
+        button("Run now", () => postOnce(`${route}/trigger`, {}), { look: "primary", symbol: "play" }),
+      ],
     }),
     facts([
       [
@@ -99,6 +147,7 @@ function description(schedule) {
       ["Trigger", triggerOf(schedule)],
       ["Reported to its tenant", SHARED[consent.push ?? "summary"]],
     ]),
+    nextRuns.length > 1 && section("Next runs", timeList(nextRuns)),
     target.prompt && codeBlock(target.prompt, "Prompt"),
   ];
 }
@@ -115,12 +164,16 @@ function runDetails({
   exitReason,
   error,
   resultText,
+  usage,
+  branch,
+  worktreePath,
 }) {
   const when = startedAt ?? finishedAt;
   const about = dotted(
     words(triggerSource),
     startedAt && duration(startedAt, finishedAt),
     exitReason && words(exitReason),
+    tokens(usage),
   );
   const summary = [
     h(
@@ -131,12 +184,17 @@ function runDetails({
     ),
     badge(status),
   ];
-  const isLive = status === "pending" || status === "running";
+  const isLive = ["pending", "running", "waiting"].includes(status);
   const links = [
     sessionId && linkButton("Transcript", path`#/sessions/${sessionId}`, "small"),
     workflowId && linkButton("Workflow", path`#/workflows/${workflowId}`, "small"),
     isLive && button("Cancel run", () => post(path`/api/schedules/runs/${id}/cancel`), { look: "small danger" }),
   ];
-  const outcome = error ? h("p", { class: "failure" }, error) : markdown(resultText || "No output.");
-  return fold(summary, [outcome, h("div", { class: "actions" }, links)], { key: id });
+  const outcome = error
+    ? h("p", { class: "failure" }, error)
+    : markdown(resultText || (isLive ? "It has not ended yet." : "No output."));
+  const left =
+    branch &&
+    h("p", {}, "Its work is on the branch ", code(branch), worktreePath && [", in ", code(worktreePath)], ".");
+  return fold(summary, [outcome, left, h("div", { class: "actions" }, links)], { key: id });
 }

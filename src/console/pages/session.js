@@ -1,19 +1,22 @@
 // One session, live: watched from outside, or as a chat.
 
-import { get, path, post } from "../api/client.js";
+import { get, path, post, postOnce } from "../api/client.js";
 import { loadWaiting } from "../api/waiting.js";
+import { Asks } from "../ask/list.js";
+import { backlog } from "../chat/backlog.js";
+import { messageBox } from "../chat/message.js";
 import { h, patch } from "../lib/dom.js";
-import { count, dotted } from "../lib/format.js";
+import { number } from "../lib/format.js";
 import { transcript } from "../transcript/view.js";
 import { button, guardedButton } from "../ui/buttons.js";
-import { composer } from "../ui/composer.js";
 import { icon } from "../ui/icons.js";
-import { heading, linkButton } from "../ui/layout.js";
+import { heading, line, linkButton, projectName } from "../ui/layout.js";
 import { live } from "../ui/live.js";
-import { questionCard } from "../ui/question.js";
 import { badge } from "../ui/status.js";
+import { toast } from "../ui/toast.js";
+import { isChat } from "./sessions.js";
 
-/** @import { Project, Session } from "../api/types.js" */
+/** @import { Agent, QueuedTurn, Session } from "../api/types.js" */
 /** @import { Child } from "../lib/dom.js" */
 
 const ENDING = {
@@ -24,8 +27,8 @@ const ENDING = {
 /** @type {(signal: AbortSignal, id: string) => HTMLElement} */
 export function sessionPage(signal, id) {
   const { element } = conversation(signal, id, ["Sessions", "#/sessions"], (session) => [
-    session.status === "running" && stopButton(id),
-    session.tenant === "local" && session.clientTag === "chat" && linkButton("Continue", path`#/chat/${id}`),
+    stopButton(session),
+    isChat(session) && linkButton("Continue", path`#/chat/${id}`),
   ]);
   return element;
 }
@@ -33,38 +36,54 @@ export function sessionPage(signal, id) {
 /** @type {(signal: AbortSignal, id: string) => HTMLElement} */
 export function chatPage(signal, id) {
   const controls = h("div", { class: "actions grow" });
-  const { element, scroller } = conversation(signal, id, ["Chat", "#/chat"], ({ status, queuedCount }) => {
-    const hint = queuedCount
-      ? h("small", { class: "grow clip" }, `${count(queuedCount, "message")} queued`)
-      : h("small", { class: "grow clip key-hint" }, "Shift+Enter starts a new line");
-    patch(controls, [hint, status === "running" && stopButton(id)]);
-    return null;
+  const fork = async () => {
+    const { sessionId } = await postOnce("/api/rpc/session.fork", { sessionId: id });
+    if (!signal.aborted) location.hash = path`#/chat/${sessionId}`;
+  };
+  const { element, scroller } = conversation(signal, id, ["Chat", "#/chat"], (session) => {
+    const hint = h("small", { class: "grow clip key-hint" }, "Shift+Enter starts a new line, and / offers commands");
+    patch(controls, [hint, stopButton(session)]);
+    return session.status !== "running" && [button("Compact", () => compact(session)), button("Fork", fork)];
   });
-  const parts = { draft: id, label: "Message", placeholder: "Reply…", verb: "Send", controls };
+  const parts = { draft: id, placeholder: "Reply…", controls, session: async () => id };
   element.append(
-    composer(parts, async (content) => {
-      await post("/api/ai/chat", { sessionId: id, messages: [{ role: "user", content }] });
+    messageBox(signal, parts, async (request) => {
+      await postOnce("/api/ai/chat", { sessionId: id, ...request });
       scroller.scrollTop = 0;
     }),
   );
   return element;
 }
 
-/** @param {string} id */
-async function load(id) {
-  /** @type {Session} */
-  const session = await get(path`/api/sessions/${id}`);
-  /** @type {{ projects: Project[] }} */
-  const { projects } = await get("/api/projects", { tenant: session.tenant });
-  // A session names its project by id or by path.
-  const project =
-    projects.find(({ projectId }) => projectId === session.project)?.name ?? session.project.split("/").at(-1);
-  return { session, project, ...(await loadWaiting([id])) };
+/** @param {Session} session */
+async function compact({ sessionId, agent }) {
+  /** @type {{ agents: Agent[] }} */
+  const { agents } = await get("/api/agents");
+  const isNative = agents.find(({ agentId }) => agentId === agent)?.capabilities.nativeCompression;
+  const how = isNative ? { mode: "native" } : { mode: "custom", strategy: "summary" };
+  const { tokensBefore, tokensAfter } = await postOnce("/api/rpc/session.compress", { sessionId, ...how });
+  const body = tokensBefore && tokensAfter ? `From ${number(tokensBefore)} tokens to ${number(tokensAfter)}.` : null;
+  toast({ level: "success", title: "Compacted", body });
 }
 
 /** @param {string} id */
-function stopButton(id) {
-  return button("Stop", () => post(path`/api/sessions/${id}/interrupt`), { symbol: "stop" });
+async function load(id) {
+  const [session, waiting] = await Promise.all([
+    /** @type {Promise<Session>} */ (get(path`/api/sessions/${id}`)),
+    loadWaiting(id),
+  ]);
+  /** @type {QueuedTurn[]} */
+  const queue = session.queuedCount ? (await get(path`/api/sessions/${id}/queue`)).turns : [];
+  return { session, waiting, queue };
+}
+
+/**
+ * It stops the turn that was running when it was drawn, and no later one.
+ * @param {Session} session
+ */
+function stopButton({ sessionId, status, currentTurnId: turnId }) {
+  const stop = () => post(path`/api/sessions/${sessionId}/interrupt`, { turnId });
+  return status === "running" && button("Stop", stop, { symbol: "stop", key: turnId });
 }
 
 /**
@@ -74,25 +93,30 @@ function stopButton(id) {
  * @param {(session: Session) => Child} actions Asked each time that a session which is not over is loaded.
  */
 function conversation(signal, id, back, actions) {
-  const tail = h("div", { class: "stack tight" });
+  const asks = new Asks();
+  const [state, beside] = [h("p", { class: "turn-note state" }), h("div", { class: "backlog" })];
   const top = live(
     signal,
     () => load(id),
-    ({ session, project, approvals, forms }) => {
-      const { title, tenant, agent, model, status, context } = session;
+    ({ session, waiting, queue }) => {
+      const { title, tenant, projectDir, worktreeId, node, agent, model, status, context } = session;
       const isOver = status === "terminated";
-      const isWaiting = approvals.length + forms.length > 0;
       element.classList.toggle("over", isOver);
-      patch(tail, [
-        forms.map((form) => questionCard(form)),
-        status === "running" && !isWaiting && h("p", { class: "turn-note" }, icon("spinner"), "Working…"),
-        !title && status === "idle" && h("p", { class: "turn-note" }, "Nothing has been said yet."),
-        isOver && h("p", { class: "turn-note" }, "This session has ended."),
+      asks.show(waiting);
+      patch(beside, backlog(session, queue));
+      patch(state, [
+        status === "running" && !waiting.total && [icon("spinner"), "Working…"],
+        !title && status === "idle" && "Nothing has been said here yet.",
+        isOver && "This session has ended.",
       ]);
       const used = context?.usagePercent !== undefined && `context ${Math.round(context.usagePercent)}% full`;
+      const workflow = node && h("a", { href: path`#/workflows/${node.workflowId}` }, `node ${node.nodeId}`);
       return heading(title || "Session", {
         back,
-        about: [badge(isWaiting ? "waiting" : status), dotted(tenant, project, agent, model, used)],
+        about: [
+          badge(waiting.total ? "waiting" : status),
+          line(tenant, [projectName(projectDir), worktreeId && " (worktree)"], workflow, agent, model, used),
+        ],
         actions: !isOver && [
           actions(session),
           guardedButton("End session", ENDING, () => post(path`/api/sessions/${id}/terminate`)),
@@ -100,12 +124,15 @@ function conversation(signal, id, back, actions) {
       });
     },
   );
-  const scroller = h(
+  const log = h(
     "div",
-    { class: "scroller", tabindex: 0 },
-    h("div", { class: "stack" }, transcript(id, signal), tail),
+    { class: "stack", role: "log", "aria-label": "Transcript" },
+    transcript(id, asks, signal),
+    asks.element,
+    state,
   );
+  const scroller = h("div", { class: "scroller", tabindex: 0 }, log);
   /** @type {HTMLElement} */
-  const element = h("div", { class: "conversation" }, top, scroller);
+  const element = h("div", { class: "conversation" }, top, scroller, beside);
   return { element, scroller };
 }

@@ -1,12 +1,13 @@
 // A run's open gate: the steps still to come, which the owner may change before approving them.
 
-import { path, post } from "../api/client.js";
+import { path, postOnce } from "../api/client.js";
 import { h } from "../lib/dom.js";
+import { drafts } from "../lib/drafts.js";
 import { dotted } from "../lib/format.js";
-import { markdown } from "../markdown/render.js";
 import { action, button, iconButton } from "../ui/buttons.js";
 import { checkbox, option } from "../ui/fields.js";
 import { icon } from "../ui/icons.js";
+import { markdown } from "../ui/rendered.js";
 
 /** @import { Gate, PlanStep, Run } from "../api/types.js" */
 
@@ -19,8 +20,18 @@ export function gateForm(run, { gateId, kind }) {
   const toCome = run.steps.filter(({ status }) => status === "pending").map((step) => planned.get(step.index) ?? step);
   const editor = new StepEditor(toCome, run.steps.length - toCome.length, run.config.requireStepApproval);
   const untouched = JSON.stringify(editor.read());
+  const draft = `gate.${gateId}`;
+  if (drafts.get(draft)) editor.replace(drafts.get(draft));
+  const restore = button("Discard my edits", () => editor.replace(toCome));
+  restore.hidden = !drafts.get(draft);
+  const keep = () => {
+    restore.hidden = JSON.stringify(editor.read()) === untouched;
+    if (restore.hidden) drafts.forget(draft);
+    else drafts.set(draft, editor.read());
+  };
+  for (const name of ["input", "edit"]) editor.element.addEventListener(name, keep);
 
-  const approve = () => {
+  const approve = async () => {
     const steps = editor.read();
     if (!steps.length) throw new Error("A plan needs a step. To drop them all, cancel the run.");
     // New numbers, in the order shown, which takes the place of the plan's dependencies.
@@ -30,10 +41,11 @@ export function gateForm(run, { gateId, kind }) {
       reasoning: run.plan?.reasoning,
       steps: steps.map((step, n) => ({ ...step, index: first + n })),
     };
-    return post(
+    await postOnce(
       path`/api/agent/${run.runId}/approve?gateId=${gateId}`,
-      JSON.stringify(steps) === untouched ? undefined : edited,
+      JSON.stringify(steps) === untouched ? {} : edited,
     );
+    drafts.forget(draft);
   };
 
   const title = kind === "plan" ? "Review the plan" : "The next step needs your approval";
@@ -47,7 +59,8 @@ export function gateForm(run, { gateId, kind }) {
       "div",
       { class: "actions" },
       h("button", { class: "button primary" }, icon("check"), kind === "plan" ? "Approve plan" : "Approve step"),
-      button("Add a step", () => editor.add({ description: "" }).focus(), { symbol: "plus" }),
+      button("Add a step", () => editor.add()?.focus(), { symbol: "plus" }),
+      restore,
       h("small", {}, "Edit freely. Steps run from top to bottom."),
     ),
   );
@@ -68,23 +81,44 @@ class StepEditor {
   constructor(steps, taken, hasStepGates) {
     this.element = h("ol", { class: "step-editor", start: taken + 1 });
     this.#hasStepGates = hasStepGates;
-    for (const step of steps) this.add(step);
+    this.replace(steps);
+  }
+
+  /** @param {Draft[]} steps */
+  replace(steps) {
+    this.element.replaceChildren(...steps.map((step) => this.#item(step)));
+    this.#changed();
+  }
+
+  /** @returns The new step's text box. */
+  add() {
+    const item = this.element.appendChild(this.#item({ description: "" }));
+    this.#changed();
+    return item.querySelector("textarea");
+  }
+
+  /** Fires `edit`, for a change that is not typed. */
+  #changed() {
+    this.element.dispatchEvent(new Event("edit"));
   }
 
   read() {
     return [...this.element.children].flatMap((item) => this.#readers.get(item)?.() ?? []);
   }
 
-  /**
-   * @param {Draft} step
-   * @returns The new step's text box.
-   */
-  add({ description, requiresApproval, toolName, args }) {
+  /** @param {Draft} step */
+  #item({ description, requiresApproval, toolName, args }) {
     const box = h("textarea", { rows: 1, required: true, "aria-label": "Step" }, description);
     const original = box.value;
     const asks = checkbox(requiresApproval);
     const hint = h("code", {}, dotted(toolName, args != null && JSON.stringify(args)));
     box.addEventListener("input", () => (hint.hidden = box.value !== original));
+    /** @type {typeof iconButton} */
+    const control = (symbol, label, work) =>
+      iconButton(symbol, label, (event) => {
+        work(event);
+        this.#changed();
+      });
     /** @type {HTMLElement} */
     const item = h(
       "li",
@@ -94,9 +128,9 @@ class StepEditor {
         { class: "step-fields" },
         h("div", { class: "grow" }, box, hint, this.#hasStepGates && option("Ask me before this step", asks)),
         // The neighbour is what moves, so that the pressed button keeps the focus.
-        iconButton("up", "Move up", () => item.previousSibling && item.after(item.previousSibling)),
-        iconButton("down", "Move down", () => item.nextSibling && item.before(item.nextSibling)),
-        iconButton("trash", "Remove step", () => {
+        control("up", "Move up", () => item.previousSibling && item.after(item.previousSibling)),
+        control("down", "Move down", () => item.nextSibling && item.before(item.nextSibling)),
+        control("trash", "Remove step", () => {
           (item.nextElementSibling ?? item.previousElementSibling)?.querySelector("textarea")?.focus();
           item.remove();
         }),
@@ -108,7 +142,6 @@ class StepEditor {
       requiresApproval: asks.checked,
       ...(!hint.hidden && { toolName, args }),
     }));
-    this.element.append(item);
-    return box;
+    return item;
   }
 }

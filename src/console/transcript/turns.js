@@ -1,32 +1,93 @@
 // Draws transcript entries, in order, as they come.
 
+import { verdictOf } from "../ask/approval.js";
 import { h } from "../lib/dom.js";
 import { date, dotted, duration, tokens, words } from "../lib/format.js";
-import { GrowingMarkdown, markdown } from "../markdown/render.js";
-import { approvalCard } from "../ui/approval.js";
 import { icon } from "../ui/icons.js";
 import { callout, fold } from "../ui/layout.js";
+import { markdown } from "../ui/rendered.js";
+import { changesFold } from "./changes.js";
 import { ToolBlock } from "./tool.js";
 
 /** @import { Entry, EntryOf } from "../api/types.js" */
+/** @import { Asks } from "../ask/list.js" */
+/** @import { RenderedText } from "../ui/rendered.js" */
 
 /** A longer input is folded. */
 const SHORT_INPUT_CHARS = 700;
+/** Turns before these are laid out only when they come into view. */
+const RECENT_TURNS = 20;
 
 export class Turns {
   element = h("div", { class: "turns" });
   /** @type {Map<string | undefined, Turn>} */
   #open = new Map();
+  /** Calls with no result yet. A sub-agent's may outlast its turn. @type {Map<string | undefined, ToolBlock>} */
+  #calls = new Map();
+  /** Calls that wait for a verdict, by its id. @type {Map<string, ToolBlock>} */
+  #asked = new Map();
+  #asks;
+
+  /** @param {Asks} [asks] The cards below these turns. An answered one is taken in, so that what follows comes after it. */
+  constructor(asks) {
+    this.#asks = asks;
+  }
 
   /** @param {Entry[]} entries */
   add(entries) {
     for (const entry of joinDeltas(entries)) {
-      const turn = this.#open.get(entry.turnId) ?? new Turn(entry);
-      if (!turn.element.parentNode) this.element.append(turn.element);
-      turn.add(entry);
-      if (!entry.turnId || entry.type === "result" || entry.type === "error") this.#open.delete(entry.turnId);
-      else this.#open.set(entry.turnId, turn);
+      this.element.lastElementChild?.append(...(this.#asks?.takeSettled() ?? []));
+      if (entry.type === "verdict") this.#settle(entry);
+      else if (entry.type === "tool_call") this.#call(entry, entry.toolCallId, entry.toolName, entry.args);
+      else if (entry.type === "tool_result") this.#finishCall(entry);
+      else if (entry.type === "approval") this.#ask(entry);
+      else this.#turnOf(entry).add(entry);
+      if (entry.type === "result" || entry.type === "error") this.#open.delete(entry.turnId);
     }
+  }
+
+  /** @param {Entry} entry */
+  #turnOf(entry) {
+    const turn = this.#open.get(entry.turnId) ?? new Turn(entry);
+    if (entry.turnId) this.#open.set(entry.turnId, turn);
+    if (!turn.element.parentNode) {
+      this.element.append(turn.element);
+      this.element.children[this.element.childElementCount - RECENT_TURNS - 1]?.classList.add("old");
+    }
+    return turn;
+  }
+
+  /** @type {(entry: Entry, id: string | undefined, name: string, args: unknown) => ToolBlock} */
+  #call(entry, id, name, args) {
+    const tool = new ToolBlock(name, args, entry.turnId !== undefined);
+    if (id) this.#calls.set(id, tool);
+    this.#turnOf(entry).addTool(tool);
+    return tool;
+  }
+
+  /** @param {EntryOf<"tool_result">} entry */
+  #finishCall(entry) {
+    const { toolCallId, toolName, ok, output } = entry;
+    // The call may be on an earlier page.
+    (this.#calls.get(toolCallId) ?? this.#call(entry, toolCallId, toolName, null)).finish(ok, output);
+    this.#calls.delete(toolCallId);
+  }
+
+  /** @param {EntryOf<"approval">} entry */
+  #ask(entry) {
+    const { hook, toolCallId } = entry;
+    const { toolName, extra, ...subject } = hook.payload;
+    const args = Object.keys(extra).length ? extra : subject;
+    const tool = this.#calls.get(toolCallId) ?? this.#call(entry, toolCallId, toolName, args);
+    tool.wait();
+    this.#asked.set(hook.hookId, tool);
+  }
+
+  /** @param {EntryOf<"verdict">} entry */
+  #settle(entry) {
+    this.#asked.get(entry.hookId)?.settle(verdictOf(entry));
+    this.#asked.delete(entry.hookId);
+    this.#asks?.settle(entry.hookId, verdictOf(entry));
   }
 }
 
@@ -56,13 +117,12 @@ function isDelta(entry) {
 
 class Turn {
   element = h("article", { class: "turn" });
-  /** @type {{ type: string, text: GrowingMarkdown } | undefined} The block that the next delta may continue. */
+  /** @type {{ type: string, text: RenderedText } | undefined} The block that the next delta may continue. */
   #growing;
-  /** @type {Map<string | undefined, ToolBlock>} */
-  #runningTools = new Map();
-  /** @type {Map<string, { card: HTMLElement, tool?: ToolBlock }>} */
-  #approvals = new Map();
-  #hasReply = false;
+  /** @type {RenderedText[]} */
+  #reply = [];
+  /** @type {ToolBlock[]} */
+  #tools = [];
   #startedAt;
 
   /** @param {Entry} first */
@@ -82,18 +142,18 @@ class Turn {
         return entry.role === "assistant" ? this.#write(entry) : this.#show(callout("info", plain(entry.text)));
       case "thinking":
         return this.#write(entry);
-      case "tool_call":
-        return this.#call(entry.toolCallId, entry.toolName, entry.args);
-      case "tool_result":
-        return this.#finishCall(entry);
-      case "approval":
-        return this.#ask(entry);
-      case "verdict":
-        return this.#settle(entry);
+      case "retract":
+        return this.#retract(entry.bytes);
       case "result":
       case "error":
         return this.#end(entry);
     }
+  }
+
+  /** @param {ToolBlock} tool */
+  addTool(tool) {
+    this.#tools.push(tool);
+    this.#show(tool.element);
   }
 
   /** @param {HTMLElement} block */
@@ -106,68 +166,58 @@ class Turn {
   #write({ type, text, delta }) {
     let block = delta && this.#growing?.type === type ? this.#growing : undefined;
     if (!block) {
-      block = { type, text: new GrowingMarkdown() };
-      this.#show(type === "thinking" ? aside("thought", "Thinking", block.text.element) : block.text.element);
+      block = { type, text: markdown("") };
+      this.#show(type === "thinking" ? aside("thought", "Thinking", block.text) : block.text);
+      if (type === "message") this.#reply.push(block.text);
     }
-    block.text.append(text);
+    block.text.show({ kind: "markdown", text: block.text.source.text + text });
     this.#growing = delta ? block : undefined;
-    this.#hasReply ||= type === "message";
   }
 
-  /** @type {(id: string, name: string, args: unknown) => void} */
-  #call(id, name, args) {
-    const tool = new ToolBlock(name, args);
-    this.#runningTools.set(id, tool);
-    this.#show(tool.element);
-  }
-
-  /** @param {EntryOf<"tool_result">} entry */
-  #finishCall({ toolCallId, toolName, ok, output }) {
-    // The call may be on an earlier page.
-    if (!this.#runningTools.has(toolCallId)) this.#call(toolCallId, toolName, null);
-    this.#runningTools.get(toolCallId)?.finish(ok, output);
-    this.#runningTools.delete(toolCallId);
-  }
-
-  /** @param {EntryOf<"approval">} entry */
-  #ask({ hook, toolCallId, expiresAt }) {
-    const card = approvalCard({ approvalId: hook.hookId, payload: hook.payload, expiresAt });
-    const tool = this.#runningTools.get(toolCallId);
-    tool?.show("waiting");
-    this.#approvals.set(hook.hookId, { card, tool });
-    this.#show(card);
-  }
-
-  /** @param {EntryOf<"verdict">} entry */
-  #settle({ hookId, approved }) {
-    const { card, tool } = this.#approvals.get(hookId) ?? {};
-    this.#approvals.delete(hookId);
-    card?.remove();
-    tool?.decided(approved);
-    if (tool && [...this.#runningTools.values()].includes(tool)) tool.show(approved ? "running" : "cancelled");
+  /** @param {number} bytes How much of the reply's end is void, because the agent began it again. */
+  #retract(bytes) {
+    for (let last; bytes > 0 && (last = this.#reply.at(-1));) {
+      const written = new TextEncoder().encode(last.source.text);
+      if (bytes < written.length)
+        last.show({ kind: "markdown", text: new TextDecoder().decode(written.slice(0, -bytes)) });
+      else this.#reply.pop()?.remove();
+      bytes -= written.length;
+    }
+    this.#growing = undefined;
   }
 
   /** @param {EntryOf<"result" | "error">} entry */
   #end(entry) {
-    for (const { card } of this.#approvals.values()) card.remove();
-    for (const tool of this.#runningTools.values()) tool.show("cancelled");
-    const result = entry.type === "result" ? entry : undefined;
-    if (entry.type === "error") this.#show(callout("error", plain(entry.message)));
-    else if (!this.#hasReply && entry.text) this.#show(markdown(entry.text));
+    const { sessionId, turnId, status, at, usage, changes } = entry;
+    for (const tool of this.#tools) tool.leave(status === "completed");
+    if (entry.type === "error") {
+      const reset = entry.resetsAt && h("small", {}, `The quota opens again on ${date(entry.resetsAt)}.`);
+      this.#show(callout("error", [plain(entry.message), reset]));
+    } else if (!this.#reply.length && entry.text) this.#show(markdown(entry.text));
+    if (turnId && changes?.filesChanged) this.#show(changesFold(sessionId, turnId, changes));
     const outcome = dotted(
-      words(entry.status),
-      result?.reason,
-      duration(this.#startedAt, entry.at),
-      tokens(result?.usage),
+      words(status),
+      entry.type === "result" && entry.reason,
+      duration(this.#startedAt, at),
+      tokens(usage),
     );
-    this.#show(h("footer", { class: "turn-note", title: date(entry.at) }, outcome));
+    this.#show(h("footer", { class: "turn-note", title: date(at) }, outcome));
   }
 }
 
 /** @param {EntryOf<"input">} entry */
-function input({ text, at }) {
-  if (text.length <= SHORT_INPUT_CHARS) return h("div", { class: "input plain", title: date(at) }, text);
-  return fold(h("span", { class: "grow clip" }, text.slice(0, SHORT_INPUT_CHARS)), plain(text), { look: "input" });
+function input({ text, at, attachments = [] }) {
+  const files =
+    attachments.length > 0 &&
+    h(
+      "div",
+      { class: "actions" },
+      attachments.map((name) => h("span", { class: "chip" }, icon("clip"), name)),
+    );
+  if (text.length <= SHORT_INPUT_CHARS) return h("div", { class: "input plain", title: date(at) }, text, files);
+  return fold(h("span", { class: "grow clip" }, text.slice(0, SHORT_INPUT_CHARS)), [plain(text), files], {
+    look: "input",
+  });
 }
 
 /** @type {(symbol: "info" | "thought", title: string, body: HTMLElement) => HTMLElement} */

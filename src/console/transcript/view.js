@@ -8,6 +8,7 @@ import { button } from "../ui/buttons.js";
 import { Turns } from "./turns.js";
 
 /** @import { Subscription } from "../api/stream.js" */
+/** @import { Asks } from "../ask/list.js" */
 /** @import { Entry } from "../api/types.js" */
 
 const PAGE_ENTRIES = 1000;
@@ -17,20 +18,21 @@ const CHANGES_STATUS = ["input", "approval", "verdict", "result", "error"];
 
 /**
  * @param {string} sessionId
+ * @param {Asks} asks The cards that follow it.
  * @param {AbortSignal} signal
  */
-export function transcript(sessionId, signal) {
-  const element = h("div", { class: "turns", role: "log", "aria-label": "Transcript" });
+export function transcript(sessionId, asks, signal) {
+  const element = h("div", { class: "turns" });
 
   /** @param {number | "end"} before */
   const showEarlier = async (before) => {
     const { entries, more } = await turnsBefore(sessionId, before);
-    const turns = new Turns();
+    const turns = new Turns(before === "end" ? asks : undefined);
     turns.add(entries);
     element.prepend(turns.element);
     if (more) {
       const earlier = button("Show earlier turns", () => showEarlier(entries[0].pos).then(() => earlier.remove()), {
-        look: "centered small",
+        look: "centered small harmless",
       });
       element.prepend(earlier);
     }

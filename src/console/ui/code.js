@@ -9,10 +9,11 @@ import { toast } from "./toast.js";
  * @param {string} [label]
  */
 export function codeBlock(text, label) {
-  const copy = iconButton("copy", "Copy", async () => {
+  const toClipboard = async () => {
     await navigator.clipboard.writeText(text);
     toast({ level: "success", title: "Copied" });
-  });
+  };
+  const copy = iconButton("copy", "Copy", toClipboard, "harmless");
   const caption = h("figcaption", {}, h("span", { class: "clip" }, label || "text"), copy);
   return h("figure", { class: "code" }, caption, h("pre", {}, h("code", {}, text)));
 }

@@ -1,7 +1,7 @@
 // The pieces that pages are made of.
 
-import { h } from "../lib/dom.js";
-import { date, relative } from "../lib/format.js";
+import { h, patch } from "../lib/dom.js";
+import { date, folderName, reason, relative } from "../lib/format.js";
 import { icon } from "./icons.js";
 
 /** @import { Level } from "../api/types.js" */
@@ -56,14 +56,27 @@ export function row({ key, href, lead, title, about, aside }) {
 }
 
 /**
- * A row that unfolds.
+ * A row that unfolds. A `body` that is a function is made when it is first unfolded.
  * @param {Child} summary
- * @param {Child} body
+ * @param {Child | (() => Child | Promise<Child>)} body
  * @param {{ key?: string, look?: string }} options
  */
 export function fold(summary, body, { key, look = "" } = {}) {
-  const top = h("summary", {}, summary, icon("next"));
-  return h("details", { key, class: `fold ${look}` }, top, h("div", { class: "fold-body" }, body));
+  const inside = h("div", { class: "fold-body" }, typeof body !== "function" && body);
+  const element = h("details", { key, class: `fold ${look}` }, h("summary", {}, summary, icon("next")), inside);
+  if (typeof body !== "function") return element;
+  let isMade = false;
+  element.addEventListener("toggle", async () => {
+    if (!element.open || isMade) return;
+    isMade = true;
+    try {
+      patch(inside, await body());
+    } catch (error) {
+      isMade = false;
+      patch(inside, callout("error", reason(error)));
+    }
+  });
+  return element;
 }
 
 /**
@@ -107,4 +120,20 @@ export function code(text) {
  */
 export function linkButton(label, href, look = "") {
   return h("a", { class: `button ${look}`, href }, label);
+}
+
+/**
+ * A project by its folder's name, with the whole path at hand.
+ * @param {string} directory
+ */
+export function projectName(directory) {
+  return h("span", { title: directory }, folderName(directory));
+}
+
+/**
+ * The parts that are present, on one line.
+ * @param {Child[]} parts
+ */
+export function line(...parts) {
+  return parts.filter(Boolean).map((part, n) => [n > 0 && " · ", part]);
 }

@@ -1,7 +1,8 @@
 // Parts of a page that keep themselves up to date.
 
-import { get, Refusal } from "../api/client.js";
+import { get, isNotFound, Refusal } from "../api/client.js";
 import { h, patch } from "../lib/dom.js";
+import { drafts } from "../lib/drafts.js";
 import { reason } from "../lib/format.js";
 import { poll } from "../lib/tasks.js";
 import { button } from "./buttons.js";
@@ -27,8 +28,9 @@ export function live(signal, load, draw) {
       if (shown.aborted) return;
       data = loaded;
     } catch (error) {
+      if (shown.aborted) return;
       const refusal = error instanceof Refusal ? error : undefined;
-      if (data === undefined || refusal?.status === 404) return patch(element, problem(error));
+      if (data === undefined || isNotFound(error)) return patch(element, problem(error));
       // The shell says so when the daemon is away.
       return patch(element, [draw(data), refusal && callout("error", `This may be out of date: ${refusal.message}`)]);
     }
@@ -39,7 +41,7 @@ export function live(signal, load, draw) {
 
 /** @param {unknown} error */
 function problem(error) {
-  if (error instanceof Refusal && error.status === 404) {
+  if (isNotFound(error)) {
     return empty("warning", "Not found", "It may have passed its retention time, or the address is wrong.");
   }
   return empty("error", "This could not be loaded", `${reason(error)} Trying again…`);
@@ -73,7 +75,8 @@ export function pagesOf(route, field, query = () => ({})) {
  * @param {() => Child} drawEmpty
  */
 export function liveList(signal, pages, draw, drawEmpty) {
-  let wanted = 1;
+  const key = `pages.${location.hash}`;
+  let wanted = drafts.get(key) ?? 1;
   const load = async () => {
     const list = await pages();
     for (let loaded = 1; loaded < wanted && list.next; loaded += 1) {
@@ -85,6 +88,6 @@ export function liveList(signal, pages, draw, drawEmpty) {
   };
   return live(signal, load, ({ items, next }) => [
     items.length ? rows(items.map(draw)) : drawEmpty(),
-    next && button("Show more", () => (wanted += 1), { look: "centered" }),
+    next && button("Show more", () => drafts.set(key, (wanted += 1)), { look: "centered" }),
   ]);
 }

@@ -9,12 +9,12 @@ import { icon } from "./icons.js";
 
 /** @type {[Tone, IconName, string[]][]} */
 const LOOKS = [
-  ["success", "success", ["completed", "success", "connected", "ready to use", "enabled"]],
+  ["success", "success", ["completed", "success", "connected", "ready to use", "enabled", "approved", "answered"]],
   ["active", "spinner", ["running", "planning", "executing", "connecting"]],
   ["warning", "shield", ["waiting", "awaiting_plan_approval", "awaiting_step_approval"]],
-  ["warning", "warning", ["down"]],
-  ["error", "error", ["failed", "timeout", "held"]],
-  ["neutral", "close", ["cancelled", "skipped", "interrupted", "aborted"]],
+  ["warning", "warning", ["down", "completed with failures", "expired"]],
+  ["error", "error", ["failed", "timeout", "held", "every node failed", "denied", "rejected", "not approved"]],
+  ["neutral", "close", ["cancelled", "skipped", "interrupted", "aborted", "withdrawn", "not run", "dismissed"]],
 ];
 
 /** @param {string} status */

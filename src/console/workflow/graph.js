@@ -5,43 +5,63 @@ import { h, svg } from "../lib/dom.js";
 import { dotted, words } from "../lib/format.js";
 import { icon } from "../ui/icons.js";
 import { lookOf } from "../ui/status.js";
-import { layOut, NODE } from "./layout.js";
+import { layOut } from "./layout.js";
 
 /** @import { Workflow, WorkflowNode } from "../api/types.js" */
-/** @import { Route, Slot } from "./layout.js" */
+/** @import { Route } from "./layout.js" */
+/** @typedef {(along: number, across: number) => string} Point */
 
 const MARGIN = 6;
-const NAME_CHARS = 17;
-
-/** @param {Workflow} workflow */
-export function graph({ nodes, edges }) {
-  const { boxes, routes, width, height } = layOut(
-    nodes.map(({ nodeId }) => nodeId),
-    edges,
-  );
-  const running = new Set(nodes.filter(({ status }) => status === "running").map(({ nodeId }) => nodeId));
-  const size = { width: width + 2 * MARGIN, height: height + 2 * MARGIN };
-  const picture = svg(
-    "svg",
-    { ...size, viewBox: `${-MARGIN} ${-MARGIN} ${size.width} ${size.height}`, role: "group", "aria-label": "Graph" },
-    routes.map((route) => arrow(route, running.has(route.edge.to))),
-    nodes.map((node, n) => box(node, boxes[n])),
-  );
-  return h("div", { class: "card graph scroll-x", tabindex: 0 }, picture);
-}
+/** What the frame's padding takes of the page's width. */
+const FRAME = 34;
+const BOX = { width: 172, height: 58 };
+const NAME = { lineChars: 15, lineHeight: 17, maxLines: 4 };
 
 /**
- * @param {Route} route
- * @param {boolean} isActive
+ * Work flows to the right or, where that leaves the picture larger, downwards.
+ * @param {Workflow} workflow
+ * @param {number} room The page's width.
  */
-function arrow({ edge, through, isBackward }, isActive) {
+export function graph({ nodes, edges }, room) {
+  const ids = nodes.map(({ nodeId }) => nodeId);
+  const lines = Math.min(NAME.maxLines, Math.ceil(Math.max(1, ...ids.map(({ length }) => length)) / NAME.lineChars));
+  const size = { width: BOX.width, height: BOX.height + (lines - 1) * NAME.lineHeight };
+  const rightwards = layOut(ids, edges, size);
+  const downwards = layOut(ids, edges, { width: size.height, height: size.width });
+  const isUpright = rightwards.width * 0.85 > room - FRAME && downwards.height < rightwards.width;
+  const { boxes, routes, width, height } = isUpright ? downwards : rightwards;
+  const [length, breadth] = isUpright ? [size.height, size.width] : [size.width, size.height];
+  /** @type {Point} */
+  const point = (along, across) => (isUpright ? `${across} ${along}` : `${along} ${across}`);
+
+  const running = new Set(nodes.filter(({ status }) => status === "running").map(({ nodeId }) => nodeId));
+  const [wide, tall] = (isUpright ? [height, width] : [width, height]).map((side) => side + 2 * MARGIN);
+  const picture = svg(
+    "svg",
+    {
+      width: wide,
+      height: tall,
+      viewBox: `${-MARGIN} ${-MARGIN} ${wide} ${tall}`,
+      role: "group",
+      "aria-label": "Graph",
+    },
+    routes.map((route) => arrow(route, length, point, running.has(route.edge.to))),
+    nodes.map((node, n) => box(node, size, point(boxes[n].x, boxes[n].y - breadth / 2))),
+  );
+  return h("div", { key: "graph", class: "card graph" }, picture);
+}
+
+/** @type {(route: Route, length: number, point: Point, isActive: boolean) => Element} */
+function arrow({ edge, through, isBackward }, length, point, isActive) {
   const [first, last] = [through[0], through[through.length - 1]];
   const hops = through.slice(1).map((slot, n) => {
-    const bend = (through[n].x + NODE.width + slot.x) / 2;
-    return `C${bend} ${through[n].y} ${bend} ${slot.y} ${slot.x} ${slot.y}${slot === last ? "" : `h${NODE.width}`}`;
+    const bend = (through[n].x + length + slot.x) / 2;
+    const curve = `C${point(bend, through[n].y)} ${point(bend, slot.y)} ${point(slot.x, slot.y)}`;
+    return slot === last ? curve : `${curve}l${point(length, 0)}`;
   });
-  const start = `M${first.x + NODE.width} ${first.y}`;
-  const head = isBackward ? `${start}m7 -4l-7 4l7 4z` : `M${last.x} ${last.y}m-7 -4l7 4l-7 4z`;
+  const start = `M${point(first.x + length, first.y)}`;
+  const back = isBackward ? 7 : -7;
+  const head = `${isBackward ? start : `M${point(last.x, last.y)}`}l${point(back, -4)}l${point(0, 8)}z`;
   return svg(
     "g",
     { class: isActive ? "edge active" : "edge" },
@@ -51,31 +71,22 @@ function arrow({ edge, through, isBackward }, isActive) {
   );
 }
 
-/**
- * @param {WorkflowNode} node
- * @param {Slot} slot
- */
-function box({ nodeId, status, iterations = 0, sessionId }, { x, y }) {
+/** @type {(node: WorkflowNode, size: typeof BOX, corner: string) => Element} */
+function box({ nodeId, status, iterations = 0, sessionId }, size, corner) {
   const { tone, symbol } = lookOf(status);
   const label = `${nodeId}: ${words(status)}`;
+  const note = dotted(words(status), iterations > 1 && `turn ${iterations}`);
+  const text = h("div", { class: "grow" }, h("div", { class: "name" }, nodeId), h("div", { class: "note clip" }, note));
   return svg(
     "a",
     {
       class: `node tone-${tone}`,
       href: sessionId && path`#/sessions/${sessionId}`,
-      transform: `translate(${x} ${y - NODE.height / 2})`,
+      transform: `translate(${corner})`,
       "aria-label": label,
     },
     svg("title", {}, label),
-    svg("rect", { ...NODE, rx: 10 }),
-    svg("svg", { x: 11, y: 20, width: 18, height: 18 }, icon(symbol)),
-    svg("text", { x: 37, y: 25, class: "name" }, shorten(nodeId)),
-    svg("text", { x: 37, y: 42, class: "note" }, dotted(words(status), iterations > 1 && `turn ${iterations}`)),
+    svg("rect", { ...size, rx: 10 }),
+    svg("foreignObject", size, h("div", { class: "label" }, icon(symbol), text)),
   );
-}
-
-/** @param {string} name */
-function shorten(name) {
-  const characters = [...name];
-  return characters.length > NAME_CHARS ? `${characters.slice(0, NAME_CHARS - 1).join("")}…` : name;
 }

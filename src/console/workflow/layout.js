@@ -8,15 +8,15 @@
  * @typedef {{ edge: Edge, through: Slot[], isBackward: boolean }} Route Its slots are from left to right.
  */
 
-export const NODE = { width: 172, height: 58 };
 const LANE_HEIGHT = 6;
 const GAP = { x: 48, y: 18 };
 
 /**
  * @param {string[]} ids
  * @param {Edge[]} edges
+ * @param {{ width: number, height: number }} box Of each node.
  */
-export function layOut(ids, edges) {
+export function layOut(ids, edges, box) {
   const between = edges.filter(({ from, to }) => from !== to && ids.includes(from) && ids.includes(to));
   const rankOf = ranks(ids, between);
   /** @type {Map<string, Slot>[]} */
@@ -24,8 +24,8 @@ export function layOut(ids, edges) {
   /** @type {(id: string, rank: number) => Slot} */
   const slot = (id, rank) => {
     const column = (columns[rank] ??= new Map());
-    const height = rank === rankOf(id) ? NODE.height : LANE_HEIGHT;
-    const found = column.get(id) ?? { x: rank * (NODE.width + GAP.x), y: 0, height, before: [] };
+    const height = rank === rankOf(id) ? box.height : LANE_HEIGHT;
+    const found = column.get(id) ?? { x: rank * (box.width + GAP.x), y: 0, height, before: [] };
     column.set(id, found);
     return found;
   };
@@ -44,7 +44,7 @@ export function layOut(ids, edges) {
   });
 
   const height = stack(columns.map((column) => [...column.values()]));
-  return { boxes, routes, width: columns.length * (NODE.width + GAP.x) - GAP.x, height };
+  return { boxes, routes, width: columns.length * (box.width + GAP.x) - GAP.x, height };
 }
 
 /**

@@ -10,10 +10,12 @@ export class Refusal extends Error {
   /**
    * @param {number} status
    * @param {string} message
+   * @param {string} [code]
    */
-  constructor(status, message) {
+  constructor(status, message, code) {
     super(message);
     this.status = status;
+    this.code = code;
   }
 }
 
@@ -115,5 +117,6 @@ async function send(method, route, { body, token = localStorage.getItem(TOKEN_KE
   });
   if (response.ok) return response.status === 204 ? undefined : response.json();
   if (response.status === 401 && token && token === localStorage.getItem(TOKEN_KEY)) signOut();
-  throw new Refusal(response.status, (await response.json()).error);
+  const { error, code } = await response.json();
+  throw new Refusal(response.status, error, code);
 }

@@ -6,7 +6,7 @@ import { h, patch } from "../lib/dom.js";
 
 /**
  * @param {HTMLTextAreaElement} box
- * @param {() => Promise<Command[] | undefined>} load Nothing, if they cannot be known yet.
+ * @param {() => Promise<Command[]>} load
  */
 export function commandMenu(box, load) {
   const element = h("div", {
@@ -16,7 +16,7 @@ export function commandMenu(box, load) {
     "aria-label": "Commands",
     hidden: true,
   });
-  /** Asked for anew with each message that starts with a slash. @type {Promise<Command[] | undefined> | undefined} */
+  /** Asked for anew with each message that starts with a slash. @type {Promise<Command[]> | undefined} */
   let known;
   /** @type {Command[]} */
   let matches = [];
@@ -54,11 +54,10 @@ export function commandMenu(box, load) {
     const typed = box.value;
     if (!typed.startsWith("/")) known = undefined;
     if (!/^\/\S*$/.test(typed)) return show([]);
-    const commands = await (known ??= load().catch(() => undefined));
+    const commands = await (known ??= load().catch(() => []));
     const start = typed.slice(1).toLowerCase();
     const place = (/** @type {Command} */ { name }) => name.toLowerCase().indexOf(start);
-    if (box.value === typed)
-      show(commands?.filter((each) => place(each) >= 0).toSorted((a, b) => place(a) - place(b)) ?? []);
+    if (box.value === typed) show(commands.filter((each) => place(each) >= 0).toSorted((a, b) => place(a) - place(b)));
   });
   const steer = (/** @type {KeyboardEvent} */ event) => {
     if (!matches.length || event.isComposing) return;
@@ -76,17 +75,5 @@ export function commandMenu(box, load) {
   // Ahead of the box's own Enter, which sends.
   box.addEventListener("keydown", steer, true);
 
-  return {
-    element,
-    /**
-     * A message that starts with a path, or with any other word that is known to be no command, is plain text.
-     * @param {string} text
-     * @returns {Promise<{ command?: string, content: string }>}
-     */
-    async read(text) {
-      const [, command, content] = /^\/([^\s/]+)(?:\s+|$)(.*)$/s.exec(text) ?? [];
-      const commands = command ? await load() : [];
-      return !commands || commands.some(({ name }) => name === command) ? { command, content } : { content: text };
-    },
-  };
+  return element;
 }

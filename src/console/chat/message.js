@@ -15,21 +15,30 @@ import { commandMenu } from "./commands.js";
  */
 export function messageBox(signal, { draft, placeholder, controls, session }, send) {
   const files = attachments(draft, signal);
-  const submit = async (/** @type {string} */ text) => {
-    const { command, content } = await menu.read(text);
-    await files.sendWith((attachments) => send({ messages: [{ role: "user", content }], command, attachments }));
-  };
+  const submit = (/** @type {string} */ text) =>
+    files.sendWith(async (attachments) => {
+      /** @type {(content: string, command?: string) => Promise<unknown>} */
+      const say = (content, command) => send({ messages: [{ role: "user", content }], command, attachments });
+      const [, command, rest] = /^\/([^\s/]+)(?:\s+|$)(.*)$/s.exec(text) ?? [];
+      if (!command) return say(text);
+      return say(rest, command).catch((error) => (isNoCommand(error) ? say(text) : Promise.reject(error)));
+    });
   const parts = { draft, label: "Message", placeholder, verb: "Send", controls: [controls, files.control] };
   const { element, box } = composer(parts, submit, () => !files.isEmpty());
   const menu = commandMenu(box, async () => {
     const sessionId = await session();
-    try {
-      return sessionId && (await call("session.commands", { sessionId })).commands;
-    } catch (error) {
-      if (error instanceof Refusal) return [];
-      throw error;
-    }
+    return sessionId ? (await call("session.commands", { sessionId })).commands : [];
   });
-  box.after(menu.element, files.list);
+  box.after(menu, files.list);
   return element;
+}
+
+/**
+ * Only the daemon knows whether `/tmp is full` starts with a command.
+ * @param {unknown} error
+ */
+function isNoCommand(error) {
+  return (
+    error instanceof Refusal && (error.code === "errCapabilityUnsupported" || error.message.startsWith("command:"))
+  );
 }

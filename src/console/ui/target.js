@@ -103,13 +103,12 @@ export function targetPicker(signal, draft, given = {}) {
     chosen,
     wantsWorktree,
 
-    /** One of the owner's sessions with this agent in this project, if there is any. */
+    /** One of the owner's sessions with this agent, in this project if there is any. */
     async similar() {
       const target = await chosen();
       const directory = registered.find(({ projectId }) => projectId === target.project)?.path ?? target.project;
-      return recent.find(
-        (it) => it.agent === target.agent && it.projectDir === directory && it.status !== "terminated",
-      );
+      const open = recent.filter((it) => it.agent === target.agent && it.status !== "terminated");
+      return open.find(({ projectDir }) => projectDir === directory) ?? open.at(0);
     },
 
     /**

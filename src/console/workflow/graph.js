@@ -15,7 +15,7 @@ const MARGIN = 6;
 /** What the frame's padding takes of the page's width. */
 const FRAME = 34;
 const BOX = { width: 172, height: 58 };
-const NAME = { lineChars: 15, lineHeight: 17, maxLines: 4 };
+const NAME = { lineChars: 13, lineHeight: 17, maxLines: 4 };
 
 /**
  * Work flows to the right or, where that leaves the picture larger, downwards.
@@ -24,7 +24,7 @@ const NAME = { lineChars: 15, lineHeight: 17, maxLines: 4 };
  */
 export function graph({ nodes, edges }, room) {
   const ids = nodes.map(({ nodeId }) => nodeId);
-  const lines = Math.min(NAME.maxLines, Math.ceil(Math.max(1, ...ids.map(({ length }) => length)) / NAME.lineChars));
+  const lines = Math.min(NAME.maxLines, Math.max(1, ...ids.map(linesOf)));
   const size = { width: BOX.width, height: BOX.height + (lines - 1) * NAME.lineHeight };
   const rightwards = layOut(ids, edges, size);
   const downwards = layOut(ids, edges, { width: size.height, height: size.width });
@@ -76,7 +76,16 @@ function box({ nodeId, status, iterations = 0, sessionId }, size, corner) {
   const { tone, symbol } = lookOf(status);
   const label = `${nodeId}: ${words(status)}`;
   const note = dotted(words(status), iterations > 1 && `turn ${iterations}`);
-  const text = h("div", { class: "grow" }, h("div", { class: "name" }, nodeId), h("div", { class: "note clip" }, note));
+  const text = h(
+    "div",
+    { class: "grow" },
+    h(
+      "div",
+      { class: "name" },
+      pieces(nodeId).map((piece) => [piece, h("wbr")]),
+    ),
+    h("div", { class: "note clip" }, note),
+  );
   return svg(
     "a",
     {
@@ -89,4 +98,20 @@ function box({ nodeId, status, iterations = 0, sessionId }, size, corner) {
     svg("rect", { ...size, rx: 10 }),
     svg("foreignObject", size, h("div", { class: "label" }, icon(symbol), text)),
   );
+}
+
+/**
+ * A name breaks after its separators.
+ * @param {string} name
+ */
+const pieces = (name) => name.split(/(?<=[-_./ ])/);
+
+/** @param {string} name */
+function linesOf(name) {
+  let used = 0;
+  for (const { length } of pieces(name)) {
+    const room = NAME.lineChars - (used % NAME.lineChars);
+    used += length > room && room < NAME.lineChars ? room + length : length;
+  }
+  return Math.ceil(used / NAME.lineChars);
 }

@@ -22,6 +22,7 @@
 //! | driver | the part of an adapter that follows a running agent, as plain logic |
 //! | keeper | the small process that holds an agent's pipes and descendants |
 //! | spool | an agent's output that its keeper holds until it is committed |
+//! | sandbox, view | what confines a tenant's processes, and the files that they see in it |
 //! | session | a conversation with one agent in one project, with a queue of turns |
 //! | turn | one input and all that the agent does for it |
 //! | steer | an input that joins the running turn |
@@ -57,16 +58,19 @@ mod workspace;
 use std::process::ExitCode;
 
 use sys::process::keeper;
+use sys::sandbox::entry;
 
 fn main() -> ExitCode {
-    // A keeper starts before anything else has run, which keeps its memory small.
-    if std::env::args_os()
+    // These two start before anything else has run, which keeps them small and quick.
+    match std::env::args_os()
         .nth(1)
-        .is_some_and(|first| first == keeper::ARGUMENT)
+        .as_ref()
+        .and_then(|it| it.to_str())
     {
-        return keeper::main().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+        Some(keeper::ARGUMENT) => keeper::main().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS),
+        Some(entry::ARGUMENT) => entry::main(),
+        _ => cli::main(),
     }
-    cli::main()
 }
 
 /// Property tests run the same cases every time, and leave no files behind.

@@ -7,6 +7,7 @@ mod driven;
 mod driver;
 mod port;
 mod probe;
+mod sandbox;
 mod versions;
 
 use std::path::Path;

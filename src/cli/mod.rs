@@ -18,6 +18,7 @@ mod plan_file;
 mod projects;
 mod rules;
 mod run;
+mod sandbox;
 mod schedules;
 mod server;
 mod service;
@@ -91,6 +92,8 @@ enum Command {
     Service(service::Service),
     /// Check the config, the agents and the servers, and say how to mend what fails
     Doctor(Format),
+    /// Run a command in a tenant's sandbox, to see what a build lacks there
+    Sandbox(sandbox::Sandbox),
     /// Show the settings, without their secrets
     Config(Format),
     /// Apply the config file to the running daemon, and dial each server that is down
@@ -259,6 +262,7 @@ async fn execute(command: Command, file: Option<&Path>) -> Result<()> {
         Command::Import(import) => import.execute(file).await,
         Command::Service(service) => service.execute(file).await,
         Command::Doctor(format) => doctor::execute(file, format).await,
+        Command::Sandbox(sandbox) => sandbox.execute(&Config::load(file)?).await,
         Command::Config(format) => setup::show_config(file, format),
         Command::Reload => setup::reload(&api()?).await,
         Command::Restart => setup::restart(&api()?).await,

@@ -5,14 +5,16 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
 use serde::Serialize;
-use toml_edit::{Table as Entry, value};
+use toml_edit::{InlineTable, Table as Entry, value};
 
 use super::config_file::{ConfigFile, find_server};
+use super::sandbox::own_launcher;
 use super::{Failure, Format, Result, setup, stored};
 use crate::cli::terminal::{self, Table, say, tilde};
 use crate::config::policy::Policy;
 use crate::config::{Config, public_url};
 use crate::protocol::word;
+use crate::sys::sandbox;
 
 #[derive(Subcommand)]
 pub enum Action {
@@ -59,6 +61,9 @@ pub struct Add {
     /// Also let the server run commands, delete files and install global skills
     #[arg(long)]
     trust_local: bool,
+    /// Confine its agents and commands to their project. Needs Linux and bubblewrap
+    #[arg(long)]
+    sandbox: bool,
 }
 
 impl Action {
@@ -86,6 +91,9 @@ impl Add {
                 entry[key] = value(true);
             }
         }
+        if self.sandbox {
+            entry["policy"] = value(InlineTable::from_iter([("sandbox", "workspace")]));
+        }
         if let Some(ca_file) = &self.ca_file {
             let found = ca_file.canonicalize();
             let found = found.map_err(|error| Failure::file("read", ca_file, error))?;
@@ -101,7 +109,13 @@ impl Add {
         file.push("servers", entry)?;
         file.save()?;
         say(format!("Added {} to {}.", self.name, tilde(&file.path)))?;
-        setup::apply(&file.config()?).await
+        let config = file.config()?;
+        if self.sandbox
+            && let Err(error) = sandbox::check(own_launcher(&config).own_scope()).await
+        {
+            say(format!("Its work is refused for now: {error}."))?;
+        }
+        setup::apply(&config).await
     }
 
     fn key(&self) -> Result<String> {
@@ -132,6 +146,7 @@ struct Listed<'a> {
     url: String,
     approvals: String,
     trust_local: bool,
+    sandbox: bool,
 }
 
 fn list(config: &Config, format: Format) -> Result<()> {
@@ -140,19 +155,21 @@ fn list(config: &Config, format: Format) -> Result<()> {
         url: public_url(&server.url),
         approvals: word(Policy::for_server(config, server).approvals),
         trust_local: server.trust_local,
+        sandbox: Policy::for_server(config, server).is_sandboxed(),
     });
     if format.json {
         let servers: Vec<_> = servers.collect();
         return Ok(terminal::json(&serde_json::json!({"servers": servers}))?);
     }
-    let mut table = Table::new(["SERVER", "URL", "APPROVALS", "PRESET"]);
+    let mut table = Table::new(["SERVER", "URL", "APPROVALS", "PRESET", "SANDBOX"]);
     for server in servers {
         let preset = if server.trust_local {
             "trust_local"
         } else {
             "strict"
         };
-        table.row([server.name, &server.url, &server.approvals, preset]);
+        let sandbox = if server.sandbox { "workspace" } else { "off" };
+        table.row([server.name, &server.url, &server.approvals, preset, sandbox]);
     }
     Ok(table.print("No servers. Add one with `phonond server add NAME URL`.")?)
 }

@@ -9,6 +9,7 @@ use crate::cli::terminal::{self, say, tilde};
 use crate::config::Config;
 use crate::protocol::{Error, TenantName};
 use crate::store;
+use crate::workspace::Sandbox;
 
 pub fn backup(config: &Config, to: &Path) -> Result<()> {
     if to
@@ -42,6 +43,9 @@ pub fn rename(path: Option<&Path>, name: &str, new_name: &str) -> Result<()> {
         tx.rename_tenant(&server.name, &new_name.into())?;
         file.save().map_err(Error::internal)
     })?;
+    // Without their stored conversations, confined agents are retold from the transcripts.
+    let [old, new] = [&*server.name, new_name].map(|it| Sandbox::store_of(&config.data_dir, it));
+    let _ = std::fs::rename(old, new);
     Ok(say(format!("{} is now {new_name}.", server.name))?)
 }
 
@@ -72,6 +76,11 @@ pub async fn forget(config: &Config, name: &str, confirmed: bool) -> Result<()> 
         ));
     }
     require_stopped(config)?;
+    let conversations = Sandbox::store_of(&config.data_dir, &name);
+    if conversations.exists() {
+        let erased = std::fs::remove_dir_all(&conversations);
+        erased.map_err(|error| Failure::file("erase", &conversations, error))?;
+    }
     if !store::amend(&config.data_dir, |tx| tx.forget(&name))? {
         return Err(Failure::because(format!(
             "nothing is stored under the name {name}"

@@ -171,7 +171,7 @@ impl Config {
     fn paths(&mut self) -> impl Iterator<Item = &mut UserPath> {
         [&mut self.data_dir, &mut self.workspace_root]
             .into_iter()
-            .chain(&mut self.local.policy.allowed_project_roots)
+            .chain(self.local.policy.paths())
             .chain(self.servers.iter_mut().flat_map(ServerConfig::paths))
             .chain(self.agents.iter_mut().filter_map(AgentConfig::command_path))
     }

@@ -173,7 +173,7 @@ impl ServerConfig {
         ]
         .into_iter()
         .flatten()
-        .chain(&mut self.policy.allowed_project_roots)
+        .chain(self.policy.paths())
     }
 
     pub(super) fn check(&self) -> Result<(), Problem> {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::Config;
-use super::policy::{Approvals, DevicePaths, Policy};
+use super::policy::{Approvals, DevicePaths, Policy, PolicyConfig, SandboxMode};
 use super::server::ServerConfig;
 
 impl Policy {
@@ -15,9 +15,20 @@ impl Policy {
 
     /// The policy of the tenant `local`, which may work anywhere unless it names roots.
     pub fn for_owner(config: &Config) -> Self {
+        Self::local(config, &config.local.policy)
+    }
+
+    /// The owner's policy for jobs that ask nobody, and are confined instead.
+    pub fn for_unattended(config: &Config) -> Self {
+        let mut written = config.local.policy.clone();
+        (written.approvals, written.sandbox) = (Some(Approvals::Allow), SandboxMode::Workspace);
+        Self::local(config, &written)
+    }
+
+    fn local(config: &Config, written: &PolicyConfig) -> Self {
         let (root, device) = (&config.workspace_root, device_paths(config));
-        let mut policy = Self::new(&config.local.policy, root, device, Approvals::Owner, true);
-        let named = &config.local.policy.allowed_project_roots;
+        let mut policy = Self::new(written, root, device, Approvals::Owner, true);
+        let named = &written.allowed_project_roots;
         policy.whole_roots = named.iter().map(|root| root.to_path_buf()).collect();
         if named.is_empty() {
             policy.whole_roots.push("/".into());
@@ -38,5 +49,6 @@ fn device_paths(config: &Config) -> DevicePaths {
     DevicePaths {
         roots: roots.map(Path::to_path_buf).collect(),
         own: own.map(Path::to_path_buf).collect(),
+        data_dir: config.data_dir.to_path_buf(),
     }
 }

@@ -20,6 +20,7 @@ const FEATURES: &[&str] = &[
     "usage",
     "changes",
     "conversations",
+    "git.sync",
 ];
 const MAX_QUOTED_BYTES: usize = 300;
 

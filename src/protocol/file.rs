@@ -129,3 +129,19 @@ pub struct MkdirResponse {
     pub path: String,
     pub created: bool,
 }
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DeleteParams {
+    pub project_id: String,
+    pub worktree_id: Option<WorktreeId>,
+    pub path: String,
+    #[serde(default)]
+    pub recursive: bool,
+}
+
+#[derive(Serialize)]
+pub struct DeleteResponse {
+    pub path: String,
+    pub deleted: bool,
+}

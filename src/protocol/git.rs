@@ -169,6 +169,34 @@ pub struct PushResponse {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
+pub struct FetchParams {
+    pub project_id: String,
+    pub remote: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct FetchResponse {
+    pub fetched: bool,
+    pub remote: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PullParams {
+    pub project_id: String,
+    pub worktree_id: Option<WorktreeId>,
+    pub remote: Option<String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PullResponse {
+    pub head: String,
+    pub commits_pulled: u64,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct StatusParams {
     pub project_id: String,
     pub worktree_id: Option<WorktreeId>,

@@ -27,6 +27,8 @@ pub struct CreateParams {
     pub path: Option<PathBuf>,
     pub git: Option<bool>,
     pub remote: Option<String>,
+    #[serde(default)]
+    pub clone: bool,
 }
 
 #[derive(Deserialize)]

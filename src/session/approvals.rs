@@ -139,7 +139,7 @@ impl Session {
             agent: self.record.agent.clone(),
             project_dir: self.record.project_dir.clone(),
             node: self.record.purpose.node.clone(),
-            sandboxed: false,
+            sandboxed: tenant.policy().is_sandboxed(),
             denial_ends_turn: tenant.policy().abort_ends_turn,
             diff: hook.details.diff.clone(),
             grants: hook.details.grants.clone(),

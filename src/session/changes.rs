@@ -36,7 +36,7 @@ impl Session {
         let dir = self.workdir().await?.dir;
         self.services()
             .workspace
-            .snapshots(&dir, self.snapshots_dir())
+            .snapshots(&self.tenant.caller(), &dir, self.snapshots_dir())
             .await
     }
 

@@ -10,7 +10,7 @@ use super::history::{History, Keep};
 use super::prepare::{self, Setup};
 use super::{Purpose, Session, Sessions};
 use crate::agent::AgentError;
-use crate::config::policy::Permission;
+use crate::config::policy::{Permission, denied};
 use crate::protocol::conversation::{Handoff, ListParams, ListResponse, Summary};
 use crate::protocol::session::{ContextItem, CreateParams, Descriptor, Role};
 use crate::protocol::{AgentId, Code, Error, Result, SessionId, WorktreeId, fit, params};
@@ -54,6 +54,7 @@ impl Sessions {
         caller
             .policy
             .require(Permission::Adopt, "the owner's conversations")?;
+        check_unconfined(tenant)?;
         caller.policy.check_agent(agent)?;
         let dir = services
             .workspace
@@ -100,6 +101,14 @@ impl Sessions {
     }
 }
 
+/// A confined agent has a store of its own, and a terminal would run it outside.
+fn check_unconfined(tenant: &Tenant) -> Result<()> {
+    match tenant.policy().is_sandboxed() {
+        true => Err(denied("sharing a conversation with a terminal", "sandbox")),
+        false => Ok(()),
+    }
+}
+
 fn unavailable(error: AgentError) -> Error {
     Code::AgentUnavailable.because(error)
 }
@@ -112,7 +121,7 @@ impl Session {
         conversation: &ConversationRecord,
     ) -> Result<String, AgentError> {
         let _permit = self.sessions.conversation_jobs.acquire().await;
-        let launch = setup.launch(self, conversation).await;
+        let launch = setup.launch(self, conversation).await?;
         setup.agent.runtime().fork(launch).await
     }
 
@@ -228,6 +237,7 @@ impl Session {
 
     /// Releases the agent, and says how to open the conversation in its own interface.
     pub async fn handoff(&self) -> Result<Handoff> {
+        check_unconfined(&self.tenant)?;
         let (services, log) = (self.services(), self.log);
         let agent = services.agents.available(&self.record.agent).await?;
         let id = services

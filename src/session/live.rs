@@ -59,7 +59,7 @@ impl Live {
         mut stored: ConversationRecord,
     ) -> Result<Self, AgentError> {
         let was_forked = session.fork_if_in_use(&setup, &mut stored).await?;
-        let launch = setup.launch(session, &stored).await;
+        let launch = setup.launch(session, &stored).await?;
         let traits = &setup.agent.traits;
         let mut facts = Facts {
             kind: setup.agent.kind(),

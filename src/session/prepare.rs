@@ -8,13 +8,13 @@ use std::time::SystemTime;
 use super::history::{History, Keep};
 use super::turns::Turn;
 use super::{Session, directives};
-use crate::agent::{Access, Agent, Image, Invocation, Launch};
+use crate::agent::{Access, Agent, AgentError, Image, Invocation, Launch};
 use crate::config::policy::{self, Approvals};
 use crate::protocol::session::{AgentOptions, ContextItem};
 use crate::protocol::{Code, Error, Result, TurnId};
 use crate::store::{ConversationRecord, Snapshot, TurnRequest};
 use crate::sys::rpc;
-use crate::workspace::skill_name;
+use crate::workspace::{Sandbox, skill_name};
 
 /// The refused prompt is still in the agent's history, and its tools may have run.
 const CONTINUE: &str = "The usage limit that stopped you has been reset. Continue from where you \
@@ -27,17 +27,29 @@ pub struct Setup {
     pub cwd: PathBuf,
     pub env: BTreeMap<String, String>,
     pub access: Access,
+    pub sandbox: Option<Sandbox>,
     pub skills_revision: u64,
     pub login_changed_at: Option<SystemTime>,
     pub fingerprint: String,
 }
 
 impl Setup {
-    pub async fn launch(&self, session: &Session, stored: &ConversationRecord) -> Launch {
+    pub async fn launch(
+        &self,
+        session: &Session,
+        stored: &ConversationRecord,
+    ) -> Result<Launch, AgentError> {
         let attachments = session.attachments_dir();
         // If this fails, so does a send with attachments, and no other needs it.
         let _ = tokio::fs::create_dir_all(&attachments).await;
-        Launch {
+        let mut scope = session.services().launcher.scope(&session.id);
+        if let Some(sandbox) = self.sandbox.clone() {
+            let entered = sandbox.enter_as(Arc::clone(&self.agent), attachments.clone(), scope);
+            scope = entered
+                .await
+                .map_err(|error| AgentError::Other(error.message))?;
+        }
+        Ok(Launch {
             agent: session.record.agent.clone(),
             cwd: self.cwd.clone(),
             model: self.model.clone(),
@@ -50,8 +62,8 @@ impl Setup {
             options: session.record.options.clone(),
             access: self.access,
             attachments,
-            scope: session.services().launcher.scope(&session.id),
-        }
+            scope,
+        })
     }
 }
 
@@ -217,10 +229,15 @@ pub async fn set_up(
     // A plain command learns its model at launch. Any other agent switches while it runs.
     let fixed_model = agent.traits.stateless.then_some(&model);
     let inherited = services.launcher.variables();
-    let described = format!(
+    let sandbox = workspace.session_sandbox(&caller, &workdir).await?;
+    let mut described = format!(
         "{:?}",
         (agent.settings(), fixed_model, &cwd, &env, inherited, access)
     );
+    if let Some(sandbox) = &sandbox {
+        // A directory of skills that is new is not in a running sandbox.
+        described += &format!("{}{}", sandbox.stamp(), briefing.revision);
+    }
     let login = async {
         tokio::fs::metadata(agent.traits.login_file.as_ref()?)
             .await
@@ -237,6 +254,7 @@ pub async fn set_up(
         cwd,
         env,
         access,
+        sandbox,
         skills_revision: briefing.revision,
     };
     Ok((setup, briefing.text))

@@ -9,6 +9,7 @@ use cap_std::fs::Metadata;
 
 use crate::protocol::file::Kind;
 use crate::protocol::{Code, Error, Result, Time, fit};
+use crate::sys::exact;
 
 pub async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
@@ -42,11 +43,43 @@ pub fn fitted_text(bytes: &[u8], cut: bool, budget: usize) -> (String, bool) {
     (fitting.to_owned(), cut || fitting.len() < text.len())
 }
 
-/// Deletes a directory and what it holds, or a symlink, if it is there. Blocks.
+/// Deletes a directory and what it holds, or a symlink, if it is there. No link may lead to it. Blocks.
 pub fn delete_tree(path: &Path) -> io::Result<()> {
-    match std::fs::remove_dir_all(path) {
+    let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
+        return Err(io::ErrorKind::InvalidInput.into());
+    };
+    match exact::directory(parent).and_then(|parent| parent.remove_dir_all(name)) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         outcome => outcome,
+    }
+}
+
+/// Undoes the filling of a directory that was empty if it `was_there`. Blocks.
+pub fn empty_tree(path: &Path, was_there: bool) -> io::Result<()> {
+    if !was_there {
+        return delete_tree(path);
+    }
+    let directory = exact::make_directory(path)?;
+    directory.entries()?.try_for_each(|entry| match entry? {
+        entry if entry.file_type()?.is_dir() => directory.remove_dir_all(entry.file_name()),
+        entry => entry.remove_file(),
+    })
+}
+
+/// What is not there is None. Any other failure, such as running out of descriptors, stays one.
+pub fn unless_absent<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
+    use io::ErrorKind::{NotADirectory, NotFound};
+    match outcome {
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(None),
+        outcome => outcome.map(Some),
+    }
+}
+
+/// What cannot be looked into is taken to hold something.
+pub async fn is_occupied(directory: &Path) -> bool {
+    match tokio::fs::read_dir(directory).await {
+        Ok(mut names) => !matches!(names.next_entry().await, Ok(None)),
+        Err(error) => error.kind() != io::ErrorKind::NotFound,
     }
 }
 

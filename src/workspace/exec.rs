@@ -23,6 +23,7 @@ impl Workspace {
         let workdir = self
             .workdir(caller, &params.project_id, params.worktree_id.as_ref())
             .await?;
+        let sandbox = self.session_sandbox(caller, &workdir).await?;
         let cwd = params.cwd.unwrap_or_default();
         let cwd = blocking(move || Tree::open(workdir.dir)?.working_directory(&cwd)).await?;
 
@@ -41,7 +42,7 @@ impl Workspace {
             max_bytes: kept + 1,
         };
         let began = Instant::now();
-        let output = self.run(&command, limits).await?;
+        let output = self.run(sandbox, &command, limits).await?;
         let duration_ms = began.elapsed().as_millis();
 
         // The two streams share one frame. Either may use what the other leaves of its half.

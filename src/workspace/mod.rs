@@ -9,6 +9,7 @@ mod files;
 mod git;
 mod logins;
 mod project;
+mod sandbox;
 mod skill;
 mod variables;
 
@@ -21,6 +22,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use git::Snapshots;
 pub use project::Workdir;
+pub use sandbox::Sandbox;
 pub use skill::name_of as skill_name;
 
 use crate::agent::Agents;
@@ -30,6 +32,7 @@ use crate::store::Store;
 use crate::sys::process::{Capture, Captured, Launcher, Spec};
 
 /// The tenant for whom something is done, with its settings at that moment.
+#[derive(Clone)]
 pub struct Caller {
     pub tenant: TenantName,
     pub policy: Arc<Policy>,
@@ -90,9 +93,22 @@ impl Workspace {
     }
 
     /// Runs a command that belongs to no session.
-    async fn run(&self, command: &Spec, limits: Capture) -> Result<Captured> {
+    async fn run(
+        &self,
+        sandbox: Option<Sandbox>,
+        command: &Spec,
+        limits: Capture,
+    ) -> Result<Captured> {
         self.may_launch.cancelled().await;
-        let output = self.launcher.own_scope().run(command, limits).await;
-        output.map_err(Error::internal)
+        let scope = self.launcher.own_scope();
+        let Some(sandbox) = sandbox else {
+            return scope.run(command, limits).await.map_err(Error::internal);
+        };
+        let output = sandbox.enter(scope).await?.run(command, limits).await;
+        let output = output.map_err(Error::internal)?;
+        match crate::sys::sandbox::failure(&output) {
+            Some(failure) => Err(Error::internal(failure)),
+            None => Ok(output),
+        }
     }
 }

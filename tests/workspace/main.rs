@@ -19,5 +19,6 @@ mod repositories;
 mod skill_sources;
 mod skill_turns;
 mod skills;
+mod syncing;
 mod variables;
 mod worktrees;

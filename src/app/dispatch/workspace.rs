@@ -32,11 +32,14 @@ pub(super) fn register(table: &mut Table) {
     forward!("project.git.commit", External, commit);
     forward!("project.git.merge", External, merge);
     forward!("project.git.push", External, push);
+    forward!("project.git.fetch", Repeatable, fetch);
+    forward!("project.git.pull", External, pull);
     forward!("project.git.deleteBranch", External, delete_branch);
     forward!("file.read", Read, read_file);
     forward!("file.list", Read, list_files);
     forward!("file.stat", Read, stat_file);
     forward!("file.write", External, write_file);
+    forward!("file.delete", External, delete_file);
     forward!("file.mkdir", Repeatable, make_directory);
     forward!("env.list", Read, variables);
     forward!("env.set", Stored, set_variable, receipt);

@@ -1,4 +1,4 @@
-//! The checks of this machine: files, the database, git, the service and the port.
+//! The checks of this machine: files, the database, git, the sandbox, the service and the port.
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -6,11 +6,14 @@ use std::path::Path;
 use rustix::fs::{Access, access};
 
 use super::Finding;
+use crate::cli::sandbox::own_launcher;
 use crate::cli::service::{self, Kind};
 use crate::cli::terminal::{bytes, tilde};
 use crate::config::Config;
+use crate::config::policy::Policy;
 use crate::protocol::Result;
 use crate::store::{self, Inspection};
+use crate::sys::sandbox;
 
 pub fn permissions(config: &Config) -> Vec<Finding> {
     let keys = config
@@ -82,6 +85,39 @@ pub fn git() -> Finding {
     match which::which_global("git") {
         Ok(path) => Finding::ok("git", tilde(&path)),
         Err(_) => Finding::warning("git", "not on PATH, and projects use it", "install git"),
+    }
+}
+
+/// A sandbox that cannot be set up is a failure only if a tenant is to be confined.
+pub async fn sandbox(config: &Config) -> Finding {
+    let servers = config.servers.iter();
+    let policies = servers.map(|server| (&*server.name, Policy::for_server(config, server)));
+    let policies = policies.chain([("local", Policy::for_owner(config))]);
+    let (confined, open): (Vec<_>, Vec<_>) = policies.partition(|(_, it)| it.is_sandboxed());
+    let checked = sandbox::check(own_launcher(config).own_scope()).await;
+    for (name, policy) in &confined {
+        let mut writable = policy.sandbox_writable.iter();
+        if let Some(error) = writable.find_map(|path| policy.check_confinable(path).err()) {
+            let fix = format!("name a narrower directory in the `sandbox_writable` of {name}");
+            return Finding::failure("sandbox", error, fix);
+        }
+    }
+    let names = |tenants: &[(&str, Policy)]| {
+        let names: Vec<_> = tenants.iter().map(|(name, _)| *name).collect();
+        names.join(", ")
+    };
+    match (checked, confined.is_empty()) {
+        (Ok(()), false) => Finding::ok("sandbox", format!("confines {}", names(&confined))),
+        (Ok(()), true) => Finding::ok("sandbox", format!("works, and is off for {}", names(&open))),
+        (Err(error), true) => Finding::ok("sandbox", format!("not in use ({error})")),
+        (Err(error), false) => {
+            let detail = format!(
+                "the work of {} is refused: {}",
+                names(&confined),
+                error.cause
+            );
+            Finding::failure("sandbox", detail, error.cure)
+        }
     }
 }
 

@@ -10,6 +10,7 @@ use futures_util::future::join_all;
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
+use super::sandbox::own_launcher;
 use super::{Api, Failure, Format, Result};
 use crate::agent::Agents;
 use crate::cli::terminal::{self, Stream, Style, one_line, plural, tilde};
@@ -17,7 +18,6 @@ use crate::config::Config;
 use crate::protocol::discovery::{AgentDescriptor, ListResponse};
 use crate::protocol::owner::Status;
 use crate::store;
-use crate::sys::process::Launcher;
 
 const AS_SERVICE: &str = "if it works in this shell, give the service this shell's variables with `phonond service install`";
 
@@ -136,6 +136,7 @@ async fn examine(config: &Config, report: &mut Report) -> Result<()> {
     report.add(machine::permissions(config))?;
     let inspection = store::inspect(&config.data_dir);
     report.add([machine::database(config, &inspection), machine::git()])?;
+    report.add([machine::sandbox(config).await])?;
     report.add(machine::service(config))?;
 
     let daemon = running_daemon(config).await;
@@ -221,11 +222,7 @@ async fn agents(config: &Config, api: Option<&Api>) -> Result<Vec<Finding>> {
 }
 
 async fn probe(config: &Config) -> Vec<AgentDescriptor> {
-    let launcher = Launcher::new(
-        &uuid::Uuid::new_v4().simple().to_string(),
-        Default::default(),
-    );
-    launcher.configure(config.secret_variables(), Default::default());
+    let launcher = own_launcher(config);
     let may_probe = CancellationToken::new();
     may_probe.cancel();
     let agents = Agents::new(launcher.clone(), may_probe);

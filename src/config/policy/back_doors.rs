@@ -1,4 +1,5 @@
-//! Ways to have a command run without asking for one. Each needs `allow_exec`.
+//! Ways to have a command run without asking for one. Each needs `allow_exec`, and one that
+//! would run it outside the sandbox is closed to a confined tenant.
 
 use std::path::Path;
 
@@ -112,6 +113,11 @@ const HARMLESS_SUFFIXES: [&str; 7] = [
     "_TOKEN",
 ];
 
+/// The names in a project that a sandbox keeps read-only.
+pub fn command_holders() -> impl Iterator<Item = &'static str> {
+    AGENT_DIRECTORIES.into_iter().chain(COMMAND_HOLDERS)
+}
+
 /// Whether this variable changes which code a program loads.
 pub fn hijacks_programs(name: &str) -> bool {
     HIJACKING_VARIABLES.contains(&name)
@@ -163,7 +169,7 @@ impl Policy {
             "writing {}, which can make git or an agent run commands",
             relative.display()
         );
-        self.require(Permission::Exec, what)
+        self.require_unconfined(what)
     }
 
     /// Judges all of an absolute path that lies below its root, so that a project placed inside
@@ -180,7 +186,7 @@ impl Policy {
         let is_bare =
             |directory: &Path| directory.join("HEAD").is_file() && directory.join("refs").is_dir();
         if real.ancestors().skip(1).any(is_bare) {
-            self.require(Permission::Exec, "writing inside a bare repository")?;
+            self.require_unconfined("writing inside a bare repository")?;
         }
         Ok(())
     }
@@ -193,7 +199,7 @@ impl Policy {
     /// Judges the files that are harmless or not by what they say.
     pub fn check_text(&self, path: &Path, text: &[u8]) -> Result<()> {
         let name = path.file_name().unwrap_or_default();
-        let refuse = |what| self.require(Permission::Exec, what);
+        let refuse = |what| self.require_unconfined(what);
         if name.eq_ignore_ascii_case("HEAD") && is_git_head(text) {
             return refuse("writing a HEAD file, which makes a repository of its directory");
         }
@@ -226,10 +232,9 @@ impl Policy {
                 .all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c))
         };
         match remote.trim_start().split_once("::") {
-            Some((helper, _)) if is_scheme(helper) => self.require(
-                Permission::Exec,
-                format!("a remote that runs the helper {helper}::"),
-            ),
+            Some((helper, _)) if is_scheme(helper) => {
+                self.require_unconfined(format!("a remote that runs the helper {helper}::"))
+            }
             _ => Ok(()),
         }
     }

@@ -3,16 +3,18 @@
 mod back_doors;
 pub mod commands;
 mod paths;
+mod sandbox;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Deserializer};
 
-pub use back_doors::{hijacks_programs, holds_commands};
+pub use back_doors::{command_holders, hijacks_programs, holds_commands};
 use commands::CommandPattern;
 use paths::DenyList;
 pub use paths::{confine, from_home, resolve};
+pub(super) use sandbox::SandboxMode;
 
 use super::values::{Seconds, UserPath, any_case};
 use crate::protocol::usage::WhenLimited;
@@ -67,10 +69,14 @@ impl Permission {
 #[serde(default, deny_unknown_fields)]
 pub struct PolicyConfig {
     #[serde(deserialize_with = "some_approvals")]
-    approvals: Option<Approvals>,
+    pub(super) approvals: Option<Approvals>,
     approval_timeout_secs: Option<Seconds>,
     abort_ends_turn: Option<bool>,
     require_verdict: Option<bool>,
+    #[serde(deserialize_with = "any_case")]
+    pub(super) sandbox: SandboxMode,
+    sandbox_readable: Vec<UserPath>,
+    sandbox_writable: Vec<UserPath>,
     pub allowed_project_roots: Vec<UserPath>,
     allowed_methods: Vec<String>,
     allowed_agents: Vec<String>,
@@ -111,20 +117,35 @@ impl PolicyConfig {
         Ok(())
     }
 
-    /// `trusted` is the `trust_local` preset.
+    pub(super) fn paths(&mut self) -> impl Iterator<Item = &mut UserPath> {
+        [
+            &mut self.allowed_project_roots,
+            &mut self.sandbox_readable,
+            &mut self.sandbox_writable,
+        ]
+        .into_iter()
+        .flatten()
+    }
+
+    /// `trusted` is the `trust_local` preset. With a sandbox, no default reaches past it.
     fn permissions(&self, trusted: bool) -> Vec<Permission> {
         use Permission::*;
+        let is_open = self.sandbox == SandboxMode::Off;
         let flags = [
             (DeleteFiles, self.allow_delete_files.unwrap_or(trusted)),
             (Exec, self.allow_exec.unwrap_or(trusted)),
             (
                 GlobalSkillInstall,
-                self.allow_global_skill_install.unwrap_or(trusted),
+                self.allow_global_skill_install
+                    .unwrap_or(trusted && is_open),
             ),
             (UrlSkillInstall, self.allow_url_skill_install),
             (LocalPathSkillInstall, self.allow_local_path_skill_install),
             (EnvReveal, self.allow_env_reveal),
-            (DeviceFsBrowse, self.allow_device_fs_browse.unwrap_or(true)),
+            (
+                DeviceFsBrowse,
+                self.allow_device_fs_browse.unwrap_or(is_open),
+            ),
             (Adopt, self.allow_adopt.unwrap_or(trusted)),
             (Clone, self.allow_clone.unwrap_or(trusted)),
         ];
@@ -142,6 +163,7 @@ pub(super) struct DevicePaths {
     pub roots: Vec<PathBuf>,
     /// The daemon's config file, key files and data directory.
     pub own: Vec<PathBuf>,
+    pub data_dir: PathBuf,
 }
 
 #[derive(Clone, Debug)]
@@ -164,6 +186,9 @@ pub struct Policy {
     pub deny_commands: Vec<CommandPattern>,
     pub when_limited: WhenLimited,
     pub max_daily_cost_usd: Option<f64>,
+    pub sandbox_readable: Vec<PathBuf>,
+    pub sandbox_writable: Vec<PathBuf>,
+    sandbox: SandboxMode,
     permissions: Vec<Permission>,
     allowed_methods: Vec<String>,
     allowed_agents: Vec<String>,
@@ -180,10 +205,7 @@ impl Policy {
         approvals: Approvals,
         trusted: bool,
     ) -> Self {
-        let more_roots = written
-            .allowed_project_roots
-            .iter()
-            .map(|root| root.to_path_buf());
+        let plain = |paths: &[UserPath]| paths.iter().map(|path| path.to_path_buf()).collect();
         Self {
             approvals: written.approvals.unwrap_or(approvals),
             approval_timeout: written
@@ -193,7 +215,11 @@ impl Policy {
             abort_ends_turn: written.abort_ends_turn.unwrap_or(true),
             require_verdict: written.require_verdict,
             workspace_root: workspace_root.to_path_buf(),
-            project_roots: more_roots.chain([workspace_root.to_path_buf()]).collect(),
+            project_roots: [
+                plain(&written.allowed_project_roots),
+                vec![workspace_root.into()],
+            ]
+            .concat(),
             whole_roots: Vec::new(),
             spare_root: None,
             allowed_methods: written.allowed_methods.clone(),
@@ -204,6 +230,9 @@ impl Policy {
             deny_commands: written.deny_commands.clone(),
             when_limited: written.when_limited,
             max_daily_cost_usd: written.max_daily_cost_usd,
+            sandbox_readable: plain(&written.sandbox_readable),
+            sandbox_writable: plain(&written.sandbox_writable),
+            sandbox: written.sandbox,
             permissions: written.permissions(trusted),
             device,
             deny_list: DenyList::new(written.deny_path_patterns.clone()),

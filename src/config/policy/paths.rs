@@ -176,6 +176,15 @@ impl Policy {
         Ok(())
     }
 
+    /// Judges by its names alone a real path below a directory that is to be deleted.
+    pub fn check_entry(&self, real: &Path, relative: &Path) -> Result<()> {
+        if self.deny_list.matches(real) {
+            let what = format!("deleting {}", relative.display());
+            return Err(denied(what, "deny_path_patterns"));
+        }
+        self.check_relative_write(relative)
+    }
+
     /// Refuses to delete a directory that holds a root, the home or the daemon's own files.
     pub fn check_deletable(&self, real: &Path) -> Result<()> {
         let home = vec![from_home(Path::new("~"))];

@@ -6,7 +6,6 @@ use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ring::digest;
-use rustix::fs::{Mode, OFlags};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::io::AsyncReadExt;
@@ -18,7 +17,7 @@ use crate::protocol::document::*;
 use crate::protocol::params::{self, MAX_ID_BYTES};
 use crate::protocol::{Code, Error, Result, Time, TurnId, fit};
 use crate::session::Session;
-use crate::sys::tls;
+use crate::sys::{exact, tls};
 use crate::tenant::Waits;
 
 /// A file that policy lets go. It is held open, so that removing its worktree does not lose it.
@@ -60,14 +59,9 @@ impl Outgoing {
             let what = format!("sending {base_name} from outside the project");
             return Err(denied(policy::denied(what, "allow_external_documents")));
         }
-        // Without NONBLOCK, opening a named pipe would wait for ever.
-        let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOFOLLOW | OFlags::CLOEXEC;
         let unreadable =
             |error: io::Error| Error::invalid(format!("cannot read {base_name}: {error}"));
-        let file = File::from(
-            rustix::fs::open(&real, flags, Mode::empty())
-                .map_err(|error| unreadable(error.into()))?,
-        );
+        let file = exact::file(&real).map_err(unreadable)?;
         let metadata = file.metadata().map_err(unreadable)?;
         if !metadata.is_file() {
             return Err(Error::invalid(format!("{base_name} is not a file")));

@@ -56,7 +56,9 @@ impl Scope {
         input: Vec<u8>,
         limits: Capture,
     ) -> Result<Captured, SpawnError> {
-        let started = tokio::process::Command::from(self.inherit(spec.command())).spawn();
+        let started = self
+            .command(spec)
+            .and_then(|it| tokio::process::Command::from(it).spawn());
         let mut child = started.map_err(|error| SpawnError::new(spec, error))?;
         let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
         let _feeding = child.stdin.take().map(|mut stdin| {

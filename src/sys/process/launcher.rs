@@ -23,6 +23,7 @@ use super::keeper_client::{Directory, KeeperClient, Output, Phase};
 use super::spec::{SpawnError, Spec};
 use super::sweep::{self, MARK_VARIABLE};
 use super::{inheritance, keeper};
+use crate::sys::sandbox::{Confinement, Unavailable, View};
 use crate::sys::socket;
 
 /// A keeper, and its output while no `Child` reads that.
@@ -96,6 +97,8 @@ impl Launcher {
             owner,
             mark: format!("{}:{name}:", self.0.instance),
             directory: Arc::new(Directory(directory)),
+            is_apart: false,
+            sandbox: None,
         }
     }
 
@@ -160,6 +163,12 @@ impl Launcher {
     }
 }
 
+fn make_private(directory: PathBuf) -> io::Result<PathBuf> {
+    let mut builder = std::fs::DirBuilder::new();
+    builder.recursive(true).mode(0o700).create(&directory)?;
+    Ok(directory)
+}
+
 async fn end(keepers: impl Iterator<Item = Weak<KeeperClient>>) {
     let each = keepers
         .filter_map(|keeper| keeper.upgrade())
@@ -178,17 +187,44 @@ pub struct Scope {
     owner: Option<String>,
     pub(super) mark: String,
     directory: Arc<Directory>,
+    /// The process's files lie below the keeper's, so that a sandbox can show them alone.
+    is_apart: bool,
+    sandbox: Option<Arc<Confinement>>,
 }
 
 impl Scope {
     /// A private directory for the process's files and sockets, removed with it. Blocks.
     pub fn directory(&self) -> io::Result<PathBuf> {
-        let mut builder = std::fs::DirBuilder::new();
-        builder
-            .recursive(true)
-            .mode(0o700)
-            .create(&self.directory.0)?;
-        Ok(self.directory.0.clone())
+        make_private(match self.is_apart {
+            true => self.directory.0.join("agent"),
+            false => self.directory.0.clone(),
+        })
+    }
+
+    pub fn apart_from_keeper(self) -> Self {
+        Self {
+            is_apart: true,
+            ..self
+        }
+    }
+
+    /// From now on, all that it starts is in a sandbox with this view.
+    pub async fn confine(self, view: View) -> Result<Self, Unavailable> {
+        let variables = self.launcher.0.settings.lock().variables.clone();
+        let sandbox = tokio::task::spawn_blocking(|| Confinement::new(view, variables));
+        Ok(Self {
+            sandbox: Some(Arc::new(sandbox.await.map_err(io::Error::from)??)),
+            ..self
+        })
+    }
+
+    /// Makes this process the program, on the same terminal. Returns only if that fails.
+    pub fn exec(&self, spec: &Spec) -> io::Error {
+        match self.sandbox.as_ref().map(|it| it.command(spec, true)) {
+            Some(Ok(mut command)) => command.exec(),
+            Some(Err(error)) => error,
+            None => io::ErrorKind::Unsupported.into(),
+        }
     }
 
     /// Starts a program that is spoken to in lines. If it cannot start, its `Exit` says so.
@@ -201,8 +237,19 @@ impl Scope {
         (self.start_keeper(spec, true)).map_err(|error| SpawnError::new(spec, error))
     }
 
+    /// For a program that has no keeper.
+    pub(super) fn command(&self, spec: &Spec) -> io::Result<Command> {
+        let marked = spec.clone().envs([(MARK_VARIABLE, &self.mark)]);
+        let mut command = marked.command_in(self.sandbox.as_ref())?;
+        if self.sandbox.is_none() {
+            return Ok(self.inherit(command));
+        }
+        inheritance::restore_open_files(&mut command);
+        Ok(command)
+    }
+
     /// The command with all that it inherits.
-    pub(super) fn inherit(&self, mut command: Command) -> Command {
+    fn inherit(&self, mut command: Command) -> Command {
         let own: Vec<_> = (command.get_envs())
             .filter_map(|(name, value)| Some((name.to_owned(), value?.to_owned())))
             .collect();
@@ -215,10 +262,12 @@ impl Scope {
 
     fn start_keeper(&self, spec: &Spec, is_one_shot: bool) -> io::Result<Child> {
         let unattended = self.launcher.0.settings.lock().unattended;
-        let directory = self.owner.as_ref().map(|_| self.directory()).transpose()?;
+        let own = |_| make_private(self.directory.0.clone());
+        let directory = self.owner.as_ref().map(own).transpose()?;
         let start = Start {
             spec: spec.clone().envs([(MARK_VARIABLE, &self.mark)]),
             is_one_shot,
+            sandbox: self.sandbox.clone(),
             survival: directory.map(|directory| Survival {
                 directory,
                 unattended,

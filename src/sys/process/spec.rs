@@ -6,8 +6,11 @@ use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+
+use crate::sys::sandbox::Confinement;
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot start {}: {source}", program.display())]
@@ -92,12 +95,24 @@ impl Spec {
         if let Some(directory) = &self.cwd {
             command.current_dir(directory).env("PWD", directory);
         }
-        command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
-        command
+        piped(command)
     }
+
+    /// As `command`, inside the sandbox if there is one.
+    pub(super) fn command_in(&self, sandbox: Option<&Arc<Confinement>>) -> io::Result<Command> {
+        match sandbox {
+            Some(sandbox) => sandbox.command(self, false).map(piped),
+            None => Ok(self.command()),
+        }
+    }
+}
+
+fn piped(mut command: Command) -> Command {
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    command
 }
 
 /// A JSON object's keys must be text, and a variable's name need not be.

@@ -32,7 +32,7 @@ impl Workspace {
 
     async fn gpus(&self) -> Vec<Gpu> {
         let output = self
-            .run(&Spec::new(NVIDIA_SMI).args(GPU_QUERY), GPU_LIMITS)
+            .run(None, &Spec::new(NVIDIA_SMI).args(GPU_QUERY), GPU_LIMITS)
             .await;
         let output = output
             .ok()

@@ -9,10 +9,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 pub(super) use tree::Tree;
 
-use crate::config::policy::Policy;
+use crate::config::policy::{Permission, Policy};
 use crate::protocol::file::{
-    Encoding, ListParams, ListResponse, MkdirParams, MkdirResponse, ReadParams, ReadResponse,
-    StatParams, StatResponse, WriteParams, WriteResponse, decode_base64,
+    DeleteParams, DeleteResponse, Encoding, ListParams, ListResponse, MkdirParams, MkdirResponse,
+    ReadParams, ReadResponse, StatParams, StatResponse, WriteParams, WriteResponse, decode_base64,
 };
 use crate::protocol::{Error, Result, WorktreeId, fit, params};
 use crate::workspace::disk::{blocking, failure, fitted_text};
@@ -101,6 +101,32 @@ impl Workspace {
                 path,
                 size_bytes: bytes.len(),
                 written: true,
+            })
+        })
+        .await
+    }
+
+    pub async fn delete_file(
+        &self,
+        caller: &Caller,
+        params: DeleteParams,
+    ) -> Result<DeleteResponse> {
+        (caller.policy).require(Permission::DeleteFiles, "deleting files")?;
+        let at = (params.project_id.as_str(), params.worktree_id.as_ref());
+        let recursive = params.recursive;
+        self.in_tree(caller, at, params.path, move |tree, policy, path, _| {
+            let real = tree.resolve_parent(&path)?;
+            if real.file_name().is_none() {
+                return Err(Error::invalid(
+                    "path is the project itself, which project.remove deletes",
+                ));
+            }
+            policy.check_contents(&tree.absolute(&path))?;
+            policy.check_write(&tree.absolute(&path))?;
+            tree.delete(policy, &real, recursive)?;
+            Ok(DeleteResponse {
+                path,
+                deleted: true,
             })
         })
         .await

@@ -9,9 +9,10 @@ use std::path::{Path, PathBuf};
 use cap_std::fs::{Dir, Metadata, OpenOptions, OpenOptionsExt};
 use rustix::fs::OFlags;
 
-use crate::config::policy;
+use crate::config::policy::{self, Policy};
 use crate::protocol::file::{Entry, Kind};
 use crate::protocol::{Code, Error, Result};
+use crate::sys::exact;
 use crate::workspace::disk::{failure, kind_of, modified_at};
 
 pub struct Tree {
@@ -22,7 +23,7 @@ pub struct Tree {
 
 impl Tree {
     pub fn open(root: PathBuf) -> Result<Self> {
-        let dir = Dir::open_ambient_dir(&root, cap_std::ambient_authority());
+        let dir = exact::directory(&root);
         let dir = dir.map_err(|error| failure(root.display(), &error))?;
         Ok(Self { root, dir })
     }
@@ -118,6 +119,40 @@ impl Tree {
             (false, true) => self.dir.create_dir_all(path),
             (false, false) => self.dir.create_dir(path),
         }
+    }
+
+    /// A link is deleted, not followed. Nothing goes unless policy lets all of it go.
+    pub fn delete(&self, policy: &Policy, path: &Path, recursive: bool) -> Result<()> {
+        let failed = |error| failure(path.strip_prefix(".").unwrap_or(path).display(), &error);
+        if !self.dir.symlink_metadata(path).map_err(failed)?.is_dir() {
+            return self.dir.remove_file(path).map_err(failed);
+        }
+        policy.check_deletable(&policy::resolve(&self.root.join(path))?)?;
+        if !recursive {
+            return self
+                .dir
+                .remove_dir(path)
+                .map_err(|error| match error.kind() {
+                    io::ErrorKind::DirectoryNotEmpty => {
+                        Error::invalid("the directory is not empty: set recursive")
+                    }
+                    _ => failed(error),
+                });
+        }
+        let mut ahead = vec![path.strip_prefix(".").unwrap_or(path).to_owned()];
+        while let Some(directory) = ahead.pop() {
+            for entry in self.dir.read_dir(&directory).map_err(failed)? {
+                let entry = entry.map_err(failed)?;
+                let below = directory.join(entry.file_name());
+                policy.check_entry(&self.root.join(&below), &below)?;
+                if entry.file_type().map_err(failed)?.is_dir() {
+                    ahead.push(below);
+                } else if below.ends_with("HEAD") {
+                    policy.check_write(&self.root.join(below))?;
+                }
+            }
+        }
+        self.dir.remove_dir_all(path).map_err(failed)
     }
 
     pub fn entry(&self, path: &Path) -> io::Result<Entry> {

@@ -42,7 +42,7 @@ impl Workspace {
         }
         let checkouts = git.checkouts_of(branch).await?;
         for directory in &checkouts {
-            match git.open_worktree(directory).await {
+            match git.open_worktree(directory).await? {
                 // Unlike a checkout, this leaves the index and an unfinished merge as they are.
                 Some(there) => drop(
                     there
@@ -55,6 +55,15 @@ impl Workspace {
         let delete = ["branch", "--delete", "--force", "--", branch];
         let advice = "finish the rebase or bisection that uses the branch first";
         git.refusable(&delete, Code::BranchInUse, advice).await?;
+        // In a sandbox git could not remove the branch's settings.
+        if git
+            .setting(&format!("branch.{branch}.merge"))
+            .await?
+            .is_some()
+        {
+            git.configure(&[&["--remove-section", &format!("branch.{branch}")]])
+                .await?;
+        }
 
         let worktrees = self.worktree_rows(&git.dir).await?.into_iter();
         let affected = worktrees.filter(|row| checkouts.contains(&row.path));
@@ -85,7 +94,8 @@ impl Git<'_> {
         if self.branch().await?.as_deref() == Some(name) {
             return Ok(());
         }
-        let mut args = vec!["switch", "--quiet", "--no-overwrite-ignore", "--guess"];
+        let mut args = vec!["switch", "--quiet", "--no-overwrite-ignore"];
+        let mut tracked = None;
         if self.tip_of(name).await?.is_some() {
             self.check_not_checked_out(name, "work there, or remove that worktree")
                 .await?;
@@ -96,14 +106,20 @@ impl Git<'_> {
                 )));
             }
             args.push("--detach");
-        } else if self.remote_branch(name).await?.is_none() {
-            return Err(unknown_ref("branch", name));
+        } else {
+            let found = self.remote_branch(name).await?;
+            tracked = Some(found.ok_or_else(|| unknown_ref("branch", name))?);
+            args.extend(["--no-track", "--create"]);
         }
         self.rescue(&self.top).await?;
         args.push(name);
+        args.extend(tracked.as_deref());
         let advice = "git or a hook refused to check out the branch";
         self.refusable(&args, Code::WorktreeHasChanges, advice)
-            .await
-            .map(drop)
+            .await?;
+        match &tracked {
+            Some(from) => self.track(name, from).await,
+            None => Ok(()),
+        }
     }
 }

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use crate::protocol::{Code, Error, Result, fit};
 use crate::sys::process::{Capture, Captured, Spec};
-use crate::workspace::Workspace;
 use crate::workspace::disk::exists;
+use crate::workspace::{Caller, Sandbox, Workspace};
 
-/// Hooks, large checkouts and pushes all count towards it.
+/// Hooks and large checkouts count towards it.
 const TIMEOUT: Duration = Duration::from_secs(120);
 const MAX_OUTPUT_BYTES: usize = 64 << 20;
 const MAX_EXPLANATION_BYTES: usize = 4000;
@@ -29,6 +29,9 @@ const UNATTENDED: [(&str, &str); 7] = [
 #[derive(Clone)]
 pub struct Git<'a> {
     pub(super) workspace: &'a Workspace,
+    pub(super) caller: Caller,
+    pub(super) sandbox: Option<Sandbox>,
+    pub(super) timeout: Duration,
     pub dir: PathBuf,
     /// The top of the working tree: `dir`, or above it for a package of a monorepo.
     pub top: PathBuf,
@@ -43,9 +46,17 @@ pub struct Git<'a> {
 }
 
 impl<'a> Git<'a> {
-    fn at(workspace: &'a Workspace, dir: &Path) -> Self {
+    pub(super) fn at(
+        workspace: &'a Workspace,
+        caller: &Caller,
+        dir: &Path,
+        sandbox: Option<Sandbox>,
+    ) -> Self {
         Self {
             workspace,
+            caller: caller.clone(),
+            sandbox,
+            timeout: TIMEOUT,
             dir: dir.into(),
             top: dir.into(),
             git_dir: dir.join(".git"),
@@ -56,12 +67,20 @@ impl<'a> Git<'a> {
     }
 
     /// A repository that surrounds `dir` counts only if it tracks files in there.
-    pub async fn open(workspace: &'a Workspace, dir: &Path) -> Result<Self> {
-        let mut git = Self::at(workspace, dir);
+    pub async fn open(workspace: &'a Workspace, caller: &Caller, dir: &Path) -> Result<Self> {
         let absent = format!(
             "{} is not a git repository, nor tracked by one",
             dir.display()
         );
+        let sandbox = match workspace.sandbox(caller, dir).await? {
+            Some(sandbox) if sandbox.common_dir().is_none() => return Err(Error::invalid(absent)),
+            Some(sandbox) => {
+                let (sandbox, scope) = (sandbox.with_whole_tree(), workspace.launcher.own_scope());
+                Some(sandbox.await?.with_git_settings(&scope).await?)
+            }
+            None => None,
+        };
+        let mut git = Self::at(workspace, caller, dir, sandbox);
         // Plain files that a server wrote must not pass for a repository, with a config of its own.
         let find = "-c safe.bareRepository=explicit rev-parse --path-format=absolute --show-toplevel --git-dir --git-common-dir";
         let find: Vec<_> = find.split(' ').collect();
@@ -69,29 +88,91 @@ impl<'a> Git<'a> {
         let mut lines = found.lines();
         [git.top, git.git_dir, git.common_dir] =
             std::array::from_fn(|_| lines.next().unwrap_or_default().into());
-        if git.top != dir && git.output(&["ls-files"], 1).await?.is_empty() {
+        // The daemon itself works in these two, and the tenant's files can have led git anywhere.
+        let is_astray = git
+            .sandbox
+            .as_ref()
+            .and_then(Sandbox::common_dir)
+            .is_some_and(|known| {
+                !git.git_dir.starts_with(known) || !git.common_dir.starts_with(known)
+            });
+        let tracked = ["-c", "core.fsmonitor=false", "ls-files"];
+        if is_astray || git.top != dir && git.output(&tracked, 1).await?.is_empty() {
             return Err(Error::invalid(absent));
         }
         Ok(git)
     }
 
-    /// None unless `dir` is the top of a working tree.
-    pub async fn open_top(workspace: &'a Workspace, dir: &Path) -> Option<Self> {
-        let git = Self::open(workspace, dir).await;
-        git.ok().filter(|git| git.top == dir)
+    /// None if there is no repository, which is not the same as a failure to look.
+    pub async fn find(
+        workspace: &'a Workspace,
+        caller: &Caller,
+        dir: &Path,
+    ) -> Result<Option<Self>> {
+        if !exists(&dir.join(".")).await {
+            return Ok(None);
+        }
+        match Self::open(workspace, caller, dir).await {
+            Err(error) if error.code == Code::InvalidParams => Ok(None),
+            found => found.map(Some),
+        }
     }
 
-    /// Leaves alone a directory that has a repository, or that one tracks.
-    pub async fn init(workspace: &'a Workspace, dir: &Path, remote: Option<&str>) -> Result<()> {
-        let git = Self::at(workspace, dir);
-        if exists(&git.git_dir).await || Self::open(workspace, dir).await.is_ok() {
-            return Ok(());
+    /// None unless `dir` is the top of a working tree.
+    pub async fn find_top(
+        workspace: &'a Workspace,
+        caller: &Caller,
+        dir: &Path,
+    ) -> Result<Option<Self>> {
+        let found = Self::find(workspace, caller, dir).await?;
+        Ok(found.filter(|git| git.top == dir))
+    }
+
+    /// Leaves alone a directory that has a repository, or that one tracks. Says whether it made one.
+    pub async fn init(workspace: &'a Workspace, caller: &Caller, dir: &Path) -> Result<bool> {
+        // With no repository there is nothing of the tenant's to run, and its config must be ours.
+        let git = Self::at(workspace, caller, dir, None);
+        if exists(&git.git_dir).await || Self::find(workspace, caller, dir).await?.is_some() {
+            return Ok(false);
         }
-        git.run(&["init", "--quiet"]).await?;
-        if let Some(remote) = remote {
-            git.run(&["remote", "add", "--", "origin", remote]).await?;
+        git.run(&["init", "--quiet"]).await.map(|_| true)
+    }
+
+    pub async fn add_origin(&self, url: &str) -> Result<()> {
+        let branches = "+refs/heads/*:refs/remotes/origin/*";
+        self.configure(&[
+            &["--", "remote.origin.url", url],
+            &["--", "remote.origin.fetch", branches],
+        ])
+        .await
+    }
+
+    /// For a directory that holds nothing of the tenant's making.
+    pub(super) fn unconfined_at(&self, dir: &Path) -> Self {
+        Self::at(self.workspace, &self.caller, dir, None)
+    }
+
+    /// The same, with its sandbox changed if it has one.
+    pub(super) async fn widened<Wider: Future<Output = Result<Sandbox>>>(
+        &self,
+        widen: impl FnOnce(Sandbox) -> Wider,
+    ) -> Result<Self> {
+        let mut git = self.clone();
+        if let Some(sandbox) = git.sandbox.take() {
+            git.sandbox = Some(widen(sandbox).await?);
         }
-        Ok(())
+        Ok(git)
+    }
+
+    pub(super) async fn reading(&self, real: &Path) -> Result<Self> {
+        self.widened(|sandbox| sandbox.reading(real.into())).await
+    }
+
+    /// For a directory of the daemon's own.
+    pub(super) fn writing(&self, real: &Path) -> Self {
+        let mut git = self.clone();
+        git.sandbox = git.sandbox.map(|sandbox| sandbox.writing(real));
+        git
     }
 
     /// Gives the output, whatever the exit status.
@@ -107,12 +188,14 @@ impl<'a> Git<'a> {
             .envs(self.object_variables())
             .cwd(&self.dir);
         let limits = Capture {
-            timeout: TIMEOUT,
+            timeout: self.timeout,
             max_bytes: max_bytes
                 .unwrap_or(MAX_OUTPUT_BYTES)
                 .max(MAX_EXPLANATION_BYTES),
         };
-        self.workspace.run(&command, limits).await
+        self.workspace
+            .run(self.sandbox.clone(), &command, limits)
+            .await
     }
 
     /// Gives the start of what a command that must succeed printed.
@@ -139,6 +222,12 @@ impl<'a> Git<'a> {
         let output = self.attempt(args, None).await?;
         if !output.succeeded() {
             return Err(explain(code, advice, &output));
+        }
+        if output.truncated {
+            let limit = MAX_OUTPUT_BYTES >> 20;
+            return Err(Error::internal(format!(
+                "git printed more than {limit} MiB"
+            )));
         }
         Ok(text(&output))
     }
@@ -208,16 +297,22 @@ pub(super) fn text(output: &Captured) -> String {
     String::from_utf8_lossy(bytes).into_owned()
 }
 
-/// A git that was killed has refused nothing, so its error is internal whatever `code` says.
+/// A git that was killed, or ran out of something, has refused nothing, whatever `code` says.
 pub(super) fn explain(code: Code, advice: &str, output: &Captured) -> Error {
     let streams = [&output.stderr, &output.stdout].map(|bytes| String::from_utf8_lossy(bytes));
     let mut why = streams.concat().trim().to_owned();
     fit::cut(&mut why, MAX_EXPLANATION_BYTES);
     match output.status {
-        None => Error::internal(format!("git did not finish within {TIMEOUT:?}: {why}")),
+        None => Error::internal(format!("git did not finish in time: {why}")),
         Some(status) if status.code().is_none() => {
             Error::internal(format!("git ended by {status}"))
         }
+        Some(_)
+            if why.contains("No space left on device") || why.contains("Disk quota exceeded") =>
+        {
+            Code::DeviceQuotaExceeded.because(why)
+        }
+        Some(_) if why.contains("Too many open files") => Error::internal(why),
         Some(_) => code.because(format!("{advice}: {why}")),
     }
 }

@@ -1,39 +1,52 @@
 //! The index and what surrounds it: staged, untracked, ignored and conflicted files.
 
-use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use tempfile::TempDir;
+use cap_std::fs::{Dir, OpenOptions};
 
 use super::command::Git;
-use crate::protocol::{Error, Result};
-use crate::workspace::disk::{blocking, exists};
+use crate::protocol::Result;
+use crate::sys::exact;
+use crate::workspace::disk::{blocking, exists, failure, unless_absent};
+use crate::workspace::files::Tree;
+
+const MAX_IGNORE_LIST_BYTES: usize = 16 << 20;
 
 /// The index as it was at one moment. The copy is deleted on drop.
 pub struct IndexCopy {
-    original: PathBuf,
-    directory: TempDir,
+    git_dir: PathBuf,
+    dir: Dir,
+    name: String,
 }
 
 impl IndexCopy {
     /// There is no file there if the repository has no index yet.
     pub fn path(&self) -> PathBuf {
-        self.directory.path().join("index")
+        self.git_dir.join(&self.name)
     }
 
     /// Puts the copy back under git's own lock, and fails if another git holds that.
     pub async fn restore(self) -> Result<()> {
         let restore = move || {
-            let lock = self.original.with_extension("lock");
-            File::create_new(&lock)?;
-            let restored = match self.path().exists() {
-                true => fs::rename(self.path(), &self.original),
-                false => fs::remove_file(&self.original),
+            let Self { dir, name, .. } = &self;
+            dir.open_with(
+                "index.lock",
+                OpenOptions::new().write(true).create_new(true),
+            )?;
+            let restored = match dir.exists(name) {
+                true => dir.rename(name, dir, "index"),
+                false => dir.remove_file("index"),
             };
-            fs::remove_file(lock).and(restored)
+            dir.remove_file("index.lock").and(restored)
         };
-        blocking(move || restore().map_err(Error::internal)).await
+        blocking(move || restore().map_err(|error| failure("git's index", &error))).await
+    }
+}
+
+impl Drop for IndexCopy {
+    fn drop(&mut self) {
+        let _ = self.dir.remove_file(&self.name);
     }
 }
 
@@ -41,19 +54,21 @@ impl Git<'_> {
     pub(super) async fn copy_index(&self) -> Result<IndexCopy> {
         let git_dir = self.git_dir.clone();
         let copy = move || -> io::Result<_> {
-            let directory = TempDir::with_prefix_in("phonond-", &git_dir)?;
             let copy = IndexCopy {
-                original: git_dir.join("index"),
-                directory,
+                dir: exact::directory(&git_dir)?,
+                name: format!("phonond-{}", uuid::Uuid::new_v4().simple()),
+                git_dir,
             };
-            if let Ok(metadata) = copy.original.metadata() {
-                fs::copy(&copy.original, copy.path())?;
+            if let Some(mut original) = unless_absent(exact::file(&copy.git_dir.join("index")))? {
+                let new = OpenOptions::new().write(true).create_new(true).clone();
+                let mut file = copy.dir.open_with(&copy.name, &new)?.into_std();
+                io::copy(&mut original, &mut file)?;
                 // git tells by the index's own time which entries it must not trust.
-                File::open(copy.path())?.set_modified(metadata.modified()?)?;
+                file.set_modified(original.metadata()?.modified()?)?;
             }
             Ok(copy)
         };
-        blocking(move || copy().map_err(Error::internal)).await
+        blocking(move || copy().map_err(|error| failure("git's index", &error))).await
     }
 
     /// Whether the index differs from the head under these paths. With none, anywhere.
@@ -122,7 +137,7 @@ impl Git<'_> {
     /// Makes the repository and its worktrees ignore these paths, or stop ignoring them, in the
     /// list that is never committed.
     pub async fn set_ignored(&self, paths: &[&Path], ignored: bool) -> Result<()> {
-        let file = self.common_dir.join("info/exclude");
+        let (git_dir, file) = (self.common_dir.clone(), Path::new("info/exclude"));
         // The worktree of a monorepo's package starts at the top, so both spellings are needed.
         let spellings = paths
             .iter()
@@ -130,20 +145,25 @@ impl Git<'_> {
         let pattern = |path: PathBuf| format!("/{}", globset::escape(&path.to_string_lossy()));
         let mut patterns: Vec<_> = spellings.map(pattern).collect();
         patterns.dedup();
-        let edit = move || {
-            let old = match fs::read_to_string(&file) {
-                Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
-                old => old?,
-            };
+        let edit = move |tree: Tree| {
+            let old = unless_absent(tree.read(file, MAX_IGNORE_LIST_BYTES))?;
+            let (old, size) = old.unwrap_or_default();
+            if size > old.len() as u64 {
+                return Err(io::ErrorKind::FileTooLarge.into());
+            }
+            let old = String::from_utf8(old).map_err(io::Error::other)?;
             let kept = old
                 .lines()
                 .filter(|line| !patterns.iter().any(|ours| ours == line));
             let added = patterns.iter().filter(|_| ignored).map(String::as_str);
             let lines: String = kept.chain(added).flat_map(|line| [line, "\n"]).collect();
-            file.parent().map(fs::create_dir_all).transpose()?;
-            fs::write(&file, lines)
+            tree.make_directory(Path::new("info"), true)?;
+            tree.write(file, lines.as_bytes(), true)
         };
-        blocking(move || edit().map_err(Error::internal)).await
+        blocking(move || {
+            edit(Tree::open(git_dir)?).map_err(|error| failure(file.display(), &error))
+        })
+        .await
     }
 }
 

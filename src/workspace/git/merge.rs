@@ -7,7 +7,8 @@ use crate::protocol::{Code, Result, fit};
 use crate::workspace::{Caller, Workspace};
 
 /// Nothing is stashed, resolved from memory or overwritten behind the caller's back.
-const MERGE: &str = "merge --quiet --no-autostash --no-rerere-autoupdate --no-overwrite-ignore";
+pub(super) const MERGE: &str =
+    "merge --quiet --no-autostash --no-rerere-autoupdate --no-overwrite-ignore";
 /// Only the target moves, and all of its commits are replayed as they are.
 const REBASE: &str = "-c rebase.updateRefs=false -c rebase.rebaseMerges=false rebase --quiet --merge \
     --no-autostash --no-rerere-autoupdate --no-autosquash --no-fork-point";

@@ -11,14 +11,18 @@ mod index;
 mod log;
 mod merge;
 mod push;
+mod remote;
+mod settings;
 mod snapshot;
 mod status;
+mod sync;
 mod worktree;
 
 use std::path::Path;
 
 pub use arguments::{check_ref, check_remote, optional_ref};
 pub use command::Git;
+pub use remote::Remote;
 pub use snapshot::Snapshots;
 
 use crate::config::policy;
@@ -39,7 +43,7 @@ impl Workspace {
 
     /// A ref reaches all of a monorepo, so all of it must lie within the caller's roots.
     pub(super) async fn git_in(&self, caller: &Caller, dir: &Path) -> Result<Git<'_>> {
-        let git = Git::open(self, dir).await?;
+        let git = Git::open(self, caller, dir).await?;
         let policy = caller.policy();
         let roots = blocking(move || Ok(policy.real_roots())).await?;
         if !roots.iter().any(|root| git.top.starts_with(root)) {

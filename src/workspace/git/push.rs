@@ -1,7 +1,9 @@
 //! `project.git.push`
 
-use super::arguments::{check_ref, check_remote};
+use super::arguments::check_ref;
 use super::command::{Git, explain, text, unknown_ref};
+use super::remote::{Direction, Route};
+use super::sync::DEFAULT_REMOTE;
 use crate::protocol::git::{PushParams, PushResponse};
 use crate::protocol::{Code, Error, Result};
 use crate::workspace::{Caller, Workspace};
@@ -10,10 +12,10 @@ impl Workspace {
     pub async fn push(&self, caller: &Caller, params: PushParams) -> Result<PushResponse> {
         let asked = check_ref("branch", &params.branch)?;
         let remote = params.remote.filter(|remote| !remote.is_empty());
-        let remote = remote.unwrap_or_else(|| "origin".into());
-        check_remote(&caller.policy(), &remote)?;
+        let remote = remote.unwrap_or_else(|| DEFAULT_REMOTE.into());
         let worktree = params.worktree_id.as_ref();
         let git = self.git(caller, &params.project_id, worktree).await?;
+        let target = git.remote(&remote, Direction::Push).await?;
         let branch = match asked {
             "HEAD" => git
                 .branch()
@@ -32,25 +34,27 @@ impl Workspace {
         let mut args = vec!["push", "--porcelain", "--no-follow-tags"];
         args.extend(params.force.then_some("--force"));
         let set_upstream = params.set_upstream.unwrap_or(true);
-        args.extend(set_upstream.then_some("--set-upstream"));
-        args.extend(["--", &remote, &refspec]);
-        let output = git.attempt(&args, None).await?;
+        let is_direct = target.route == Route::Direct;
+        args.extend((set_upstream && is_direct).then_some("--set-upstream"));
+        let output = git.transfer(&target, Direction::Push, &args, Some(&refspec));
+        let output = output.await?;
         if !output.succeeded() {
-            let is_name = !remote.contains(['/', ':']);
-            let (code, advice) = if output.status.and_then(|status| status.code()) == Some(1) {
-                (
+            let (code, advice) = match output.status.and_then(|status| status.code()) {
+                Some(1) => (
                     Code::InvalidParams,
                     "the remote or a hook rejected the push",
-                )
-            } else if is_name && git.query(&["remote", "get-url", &remote]).await?.is_none() {
-                (
-                    Code::InvalidParams,
-                    "there is no such remote: add it, or give a URL",
-                )
-            } else {
-                (Code::Internal, "the remote cannot be reached")
+                ),
+                _ => (Code::Internal, "the remote cannot be reached"),
             };
             return Err(explain(code, advice, &output));
+        }
+        // git was given a URL, so it has recorded nothing under the remote's name.
+        if let Some(name) = target.name.as_ref().filter(|_| !is_direct) {
+            let known = format!("{}/{branch}", target.refs());
+            git.run(&["update-ref", &known, &tip]).await?;
+            if set_upstream {
+                git.set_upstream(&branch, name).await?;
+            }
         }
         let report = text(&output);
 
@@ -78,7 +82,7 @@ impl Workspace {
 }
 
 impl Git<'_> {
-    async fn count(&self, commits: &[&str]) -> Result<u64> {
+    pub(super) async fn count(&self, commits: &[&str]) -> Result<u64> {
         let count = self
             .run(&[&["rev-list", "--count"], commits, &["--"]].concat())
             .await?;

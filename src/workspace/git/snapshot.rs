@@ -31,12 +31,23 @@ pub struct Snapshots<'a>(Git<'a>);
 
 impl Workspace {
     /// None if `dir` is not in a git repository. The snapshots are kept in `objects`.
-    pub async fn snapshots(&self, dir: &Path, objects: PathBuf) -> Result<Option<Snapshots<'_>>> {
-        let Ok(mut git) = Git::open(self, dir).await else {
+    pub async fn snapshots(
+        &self,
+        caller: &Caller,
+        dir: &Path,
+        objects: PathBuf,
+    ) -> Result<Option<Snapshots<'_>>> {
+        let Some(git) = Git::find(self, caller, dir).await? else {
             return Ok(None);
         };
-        let made = tokio::fs::create_dir_all(&objects).await;
-        made.map_err(|error| failure("the snapshots' directory", &error))?;
+        let made = async {
+            tokio::fs::create_dir_all(&objects).await?;
+            tokio::fs::canonicalize(&objects).await
+        };
+        let objects = made
+            .await
+            .map_err(|error| failure("the snapshots' directory", &error))?;
+        let mut git = git.writing(&objects);
         git.objects = Some(objects);
         Ok(Some(Snapshots(git)))
     }

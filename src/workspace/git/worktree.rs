@@ -1,12 +1,13 @@
 //! A repository's worktrees as git sees them, whoever made them and whatever became of them since.
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::command::{Git, unknown_ref};
 use crate::config::policy;
 use crate::protocol::{Code, Error, Result};
-
-use crate::workspace::disk::{blocking, delete_tree, exists};
+use crate::sys::exact;
+use crate::workspace::disk::{blocking, delete_tree, empty_tree, exists, failure, unless_absent};
 
 impl Git<'_> {
     /// Each worktree, the main one included, with its lines of `git worktree list`.
@@ -49,7 +50,7 @@ impl Git<'_> {
     /// Leaves neither a directory nor a branch behind if it fails.
     pub async fn add_worktree(&self, path: &Path, base: &str, new: Option<&str>) -> Result<()> {
         let (tip, text) = (self.tip_of(base).await?, path.to_string_lossy());
-        let (mut created, mut tracking) = (new, "--no-track");
+        let (mut created, mut tracks) = (new, false);
         let start = if tip.is_some() && new.is_none() {
             self.check_not_checked_out(base, "give a newBranch").await?;
             base.to_owned()
@@ -57,7 +58,7 @@ impl Git<'_> {
             commit
         } else if let Some(remote) = self.remote_branch(base).await? {
             if new.is_none() {
-                (created, tracking) = (Some(base), "--track");
+                (created, tracks) = (Some(base), true);
             }
             remote
         } else if self.commit_at("HEAD").await?.is_none() {
@@ -74,41 +75,62 @@ impl Git<'_> {
                     "the branch {name} exists: choose another newBranch, or give it as baseBranch alone"
                 )));
             }
-            args.extend([tracking, "-b", name]);
+            args.extend(["--no-track", "-b", name]);
         }
         args.extend(["--", &text, &start]);
         let advice = "git or a hook refused the worktree";
-        let added = self.refusable(&args, Code::InvalidParams, advice).await;
-        if added.is_err() {
-            self.query(&["worktree", "remove", "--force", "--force", "--", &text])
+        // A sandbox can make only an existing directory writable.
+        let (was_there, place) = (exists(path).await, path.to_owned());
+        blocking(move || {
+            exact::make_directory(&place).map_err(|error| failure(place.display(), &error))
+        })
+        .await?;
+        let added = async {
+            let git = self.widened(|sandbox| sandbox.with_new_worktree(path.into()));
+            git.await?
+                .refusable(&args, Code::InvalidParams, advice)
                 .await?;
+            match tracks {
+                true => self.track(base, &start).await,
+                false => Ok(()),
+            }
+        }
+        .await;
+        if added.is_err() {
+            self.unregister(path).await?;
+            let place = path.to_owned();
+            blocking(move || empty_tree(&place, was_there).map_err(Error::internal)).await?;
             if let Some(name) = created {
                 let name = format!("refs/heads/{name}");
                 self.query(&["update-ref", "-d", &name, &start]).await?;
             }
         }
-        added.map(drop)
+        added
     }
 
     /// The directory in which git keeps the head and index of the linked worktree at `path`.
     async fn registration(&self, path: &Path) -> Result<Option<PathBuf>> {
         let (all, wanted) = (self.common_dir.join("worktrees"), path.join(".git"));
-        let leads_there = move |entry: &PathBuf| {
-            let link = std::fs::read_to_string(entry.join("gitdir")).unwrap_or_default();
-            policy::resolve(&entry.join(link.trim_end_matches('\n')))
-                .is_ok_and(|real| real == wanted)
+        let find = move || {
+            for entry in unless_absent(all.read_dir())?.into_iter().flatten() {
+                let (entry, mut link) = (entry?.path(), String::new());
+                if let Some(file) = unless_absent(exact::file(&entry.join("gitdir")))? {
+                    file.take(8192).read_to_string(&mut link)?;
+                }
+                let real = policy::resolve(&entry.join(link.trim_end_matches('\n')));
+                if real.is_ok_and(|real| real == wanted) {
+                    return Ok(Some(entry));
+                }
+            }
+            Ok(None)
         };
-        blocking(move || {
-            let entries = all.read_dir().into_iter().flatten().flatten();
-            Ok(entries.map(|entry| entry.path()).find(leads_there))
-        })
-        .await
+        blocking(move || find().map_err(|error| failure("git's list of worktrees", &error))).await
     }
 
     /// None if what is at `path` is no longer a worktree of this repository.
-    pub async fn open_worktree(&self, path: &Path) -> Option<Self> {
-        let there = Self::open_top(self.workspace, path).await?;
-        (there.common_dir == self.common_dir).then_some(there)
+    pub async fn open_worktree(&self, path: &Path) -> Result<Option<Self>> {
+        let there = Self::find_top(self.workspace, &self.caller, path).await?;
+        Ok(there.filter(|there| there.common_dir == self.common_dir))
     }
 
     pub async fn check_unlocked(&self, path: &Path) -> Result<()> {
@@ -170,7 +192,8 @@ impl Git<'_> {
             let entries = git.paths(&["ls-files", "-z", "--stage"]).await?;
             let links = entries.iter().filter(|entry| entry.starts_with("160000 "));
             for (_, path) in links.filter_map(|entry| entry.split_once('\t')) {
-                if let Some(inner) = Self::open_top(self.workspace, &git.dir.join(path)).await {
+                let path = git.dir.join(path);
+                if let Some(inner) = Self::find_top(self.workspace, &self.caller, &path).await? {
                     if !inner.run(&unpushed).await?.is_empty() {
                         found.push(inner.dir.clone());
                     }

@@ -9,9 +9,10 @@ use crate::protocol::params::check_id;
 use crate::protocol::project::{CreateParams, ListResponse, Project, ProjectResponse};
 use crate::protocol::{Code, Error, ProjectId, Result, Time, fit};
 use crate::store::{ProjectRow, Receipt};
-use crate::workspace::disk::{delete_tree, exists, failure};
-use crate::workspace::git::{Git, check_remote};
-use crate::workspace::{Caller, Workspace};
+use crate::sys::exact;
+use crate::workspace::disk::{blocking, empty_tree, failure, is_occupied};
+use crate::workspace::git::{Git, Remote, check_remote};
+use crate::workspace::{Caller, Workspace, sandbox};
 
 /// How many repositories a list asks for their branch at once.
 const CONCURRENT_DESCRIPTIONS: usize = 8;
@@ -34,6 +35,15 @@ impl Workspace {
         if let Some(remote) = &remote {
             check_remote(&caller.policy, remote)?;
         }
+        let source = match (params.clone, remote.clone()) {
+            (false, _) => None,
+            (true, Some(url)) if params.git != Some(false) => {
+                let policy = caller.policy();
+                let named = move || Remote::named_by_server(&policy, &policy.workspace_root, &url);
+                Some(blocking(named).await?)
+            }
+            (true, _) => return Err(Error::invalid("clone needs a remote, and git")),
+        };
         let given = params.path.filter(|path| path != Path::new(""));
         let wanted = given.unwrap_or_else(|| caller.policy.workspace_root.join(&name));
         let path = admit_new(caller, wanted).await?;
@@ -49,12 +59,34 @@ impl Workspace {
             created_at: Time::now(),
         };
         self.check_new(caller, &row).await?;
-        let was_there = exists(&row.path).await;
-        let made = tokio::fs::create_dir_all(&row.path).await;
-        made.map_err(|error| failure(row.path.display(), &error))?;
+        if source.is_some() && is_occupied(&row.path).await {
+            let path = row.path.display();
+            return Err(Error::invalid(format!(
+                "{path} is not empty, so nothing can be cloned there"
+            )));
+        }
+        let path = row.path.clone();
+        let made = blocking(move || {
+            let missing = path.ancestors().take_while(|step| !step.exists());
+            let missing: Vec<_> = missing.map(Path::to_owned).collect();
+            exact::make_directory(&path).map_err(|error| failure(path.display(), &error))?;
+            Ok(missing)
+        });
+        let made = made.await?;
         let registered = async {
-            if row.git {
-                Git::init(self, &row.path, remote.as_deref()).await?;
+            let has_remote = source.is_some()
+                || row.git && Git::init(self, caller, &row.path).await? && remote.is_some();
+            if has_remote && !caller.tenant.is_local() {
+                let (policy, git_dir) = (caller.policy(), row.path.join(".git"));
+                blocking(move || sandbox::mark_as_tenants(&policy, &git_dir)).await?;
+            }
+            if let Some(source) = &source {
+                self.clone_into(caller, &row.path, source).await?;
+            } else if let Some(url) = remote.as_ref().filter(|_| has_remote) {
+                Git::open(self, caller, &row.path)
+                    .await?
+                    .add_origin(url)
+                    .await?;
             }
             let project = self.describe_project(caller, row.clone()).await;
             let (row, response) = (row.clone(), ProjectResponse { project });
@@ -67,8 +99,12 @@ impl Workspace {
                 .await
         }
         .await;
-        if registered.is_err() && !was_there {
-            let _ = tokio::task::spawn_blocking(move || delete_tree(&row.path)).await;
+        if registered.is_err() && (source.is_some() || !made.is_empty()) {
+            let undo = move || {
+                empty_tree(&row.path, made.is_empty())?;
+                made.iter().skip(1).try_for_each(std::fs::remove_dir)
+            };
+            let _ = tokio::task::spawn_blocking(undo).await;
         }
         registered
     }

@@ -48,7 +48,7 @@ impl Workspace {
         // The files go before the record, so that a removal that is cut short can be repeated.
         if params.delete_files {
             for worktree in &worktrees {
-                self.discard_worktree(worktree, true).await?;
+                self.discard_worktree(caller, worktree, true).await?;
             }
             delete(path.clone()).await?;
         }
@@ -85,11 +85,11 @@ impl Workspace {
         let occupants = self.store.read(move |db| db.occupants(&path)).await?;
         let refusal = (!force).then_some("terminate them, or set force");
         let sessions = evictable(caller, occupants, Code::WorktreeInUse, refusal)?;
-        self.check_disposable(&worktree, force).await?;
+        self.check_disposable(caller, &worktree, force).await?;
         self.check_deletable(caller, &project_dir, deleted).await?;
         terminate(sessions.clone()).await?;
         Ok(WorktreeRemoveResponse {
-            rescued_branch: self.discard_worktree(&worktree, force).await?,
+            rescued_branch: self.discard_worktree(caller, &worktree, force).await?,
             worktree_id: id,
             removed: true,
             affected_sessions: sessions,
@@ -115,12 +115,17 @@ impl Workspace {
     }
 
     /// Refuses a worktree that its owner has locked and, without `force`, one whose removal would lose work.
-    async fn check_disposable(&self, worktree: &WorktreeRow, force: bool) -> Result<()> {
-        let Ok(git) = Git::open(self, &worktree.project_dir).await else {
+    async fn check_disposable(
+        &self,
+        caller: &Caller,
+        worktree: &WorktreeRow,
+        force: bool,
+    ) -> Result<()> {
+        let Some(git) = Git::find(self, caller, &worktree.project_dir).await? else {
             return Ok(());
         };
         git.check_unlocked(&worktree.path).await?;
-        let Some(inside) = git.open_worktree(&worktree.path).await.filter(|_| !force) else {
+        let Some(inside) = git.open_worktree(&worktree.path).await?.filter(|_| !force) else {
             return Ok(());
         };
         inside.check_idle().await?;
@@ -139,20 +144,21 @@ impl Workspace {
     /// What the owner has put in the worktree's place stays: files unless `force`, a repository always.
     pub(super) async fn discard_worktree(
         &self,
+        caller: &Caller,
         worktree: &WorktreeRow,
         force: bool,
     ) -> Result<Option<String>> {
         let (path, id) = (&worktree.path, worktree.id.clone());
         let (mut rescued, mut deletes) = (None, false);
-        let git = Git::open(self, &worktree.project_dir).await.ok();
+        let git = Git::find(self, caller, &worktree.project_dir).await?;
         if let Some(git) = &git {
             rescued = git.rescue(path).await?;
-            if let Some(inside) = git.open_worktree(path).await {
+            if let Some(inside) = git.open_worktree(path).await? {
                 inside.rescue_submodules(&id).await?;
                 deletes = true;
             }
         }
-        if deletes || (force && Git::open_top(self, path).await.is_none()) {
+        if deletes || (force && Git::find_top(self, caller, path).await?.is_none()) {
             delete(path.clone()).await?;
         } else {
             let _only_if_empty = tokio::fs::remove_dir(path).await;

@@ -10,7 +10,7 @@ use crate::protocol::project::{
 };
 use crate::protocol::{Error, Result, Time, WorktreeId, fit};
 use crate::store::WorktreeRow;
-use crate::workspace::disk::{blocking, exists, folder_name};
+use crate::workspace::disk::{blocking, exists, folder_name, is_occupied};
 use crate::workspace::git::{Git, check_ref, optional_ref};
 use crate::workspace::{Caller, Workdir, Workspace};
 
@@ -32,7 +32,7 @@ impl Workspace {
             Some(path) => admit_new(caller, path).await?,
             None => self.default_path(caller, &git, branch).await?,
         };
-        self.make_room(&git, &path, branch).await?;
+        self.make_room(caller, &git, &path, branch).await?;
         git.add_worktree(&path, base, new).await?;
         let worktree = self.record_worktree(&workdir, path, branch).await?;
         Ok(WorktreeResponse { worktree })
@@ -58,10 +58,10 @@ impl Workspace {
         }
         let path = self.default_path(caller, &git, branch).await?;
         // A crash can leave a worktree that git has made and we have not recorded.
-        if git.open_worktree(&path).await.is_none()
+        if git.open_worktree(&path).await?.is_none()
             || !git.checkouts_of(branch).await?.contains(&path)
         {
-            self.make_room(&git, &path, branch).await?;
+            self.make_room(caller, &git, &path, branch).await?;
             match git.tip_of(branch).await? {
                 Some(_) => git.add_worktree(&path, branch, None).await?,
                 None => git.add_worktree(&path, base, Some(branch)).await?,
@@ -133,8 +133,14 @@ impl Workspace {
 
     /// Refuses a path that holds files. Forgets the worktrees that were deleted by hand, and for which
     /// git would still keep the path or the branch.
-    async fn make_room(&self, git: &Git<'_>, path: &Path, branch: &str) -> Result<()> {
-        if exists(path).await && !is_empty(path).await {
+    async fn make_room(
+        &self,
+        caller: &Caller,
+        git: &Git<'_>,
+        path: &Path,
+        branch: &str,
+    ) -> Result<()> {
+        if is_occupied(path).await {
             return Err(Error::invalid(format!(
                 "{} already exists: give another newBranch or path",
                 path.display()
@@ -145,7 +151,7 @@ impl Workspace {
         for row in self.worktree_rows(&git.dir).await? {
             if row.branch == branch && !exists(&row.path).await {
                 git.check_unlocked(&row.path).await?;
-                self.discard_worktree(&row, false).await?;
+                self.discard_worktree(caller, &row, false).await?;
             }
         }
         Ok(())
@@ -167,13 +173,6 @@ impl Workspace {
         let worktree = describe(workdir.project(), row.clone());
         self.store.write(move |tx| tx.add_worktree(&row)).await?;
         Ok(worktree)
-    }
-}
-
-async fn is_empty(directory: &Path) -> bool {
-    match tokio::fs::read_dir(directory).await {
-        Ok(mut names) => matches!(names.next_entry().await, Ok(None)),
-        Err(_) => false,
     }
 }
 

@@ -1,19 +1,19 @@
 //! What an agent is told about skills at the start of a turn.
 
 use std::collections::HashSet;
-use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::{PROJECT_STORE, folder, is_name};
 use crate::agent::{Agent, SkillDirs};
-use crate::config::policy::Policy;
+use crate::config::policy::{self, Policy};
 use crate::protocol::front_matter::{FrontMatter, SKILL_FILE};
 use crate::protocol::session::{SkillRef, SkillScope};
 use crate::protocol::{AgentId, Code, Error, Result, fit};
 use crate::store::SkillRow;
-use crate::workspace::disk::blocking;
+use crate::sys::exact;
+use crate::workspace::disk::{blocking, failure};
 use crate::workspace::{Caller, Workdir, Workspace};
 
 const MAX_NAMED_SKILLS: usize = 256;
@@ -94,7 +94,7 @@ impl AgentSkills {
         for row in self.own.iter().rev() {
             let (name, folder) = (&row.skill.name, &row.skill.installed_path);
             if !self.loads_by_itself(row) && folder.is_dir() && seen.insert(name) {
-                let about = FrontMatter::parse(&manifest(policy, folder)).unwrap_or_default();
+                let about = FrontMatter::parse(&self.manifest(policy, folder)?).unwrap_or_default();
                 let about = about.description.unwrap_or_default().replace('\n', " ");
                 let about = fit::prefix(&about, MAX_DESCRIPTION_BYTES);
                 offers += &format!(
@@ -166,7 +166,7 @@ impl AgentSkills {
             .candidates(name, scope)
             .filter(|folder| folder.is_dir())
         {
-            let text = manifest(policy, &folder);
+            let text = self.manifest(policy, &folder)?;
             let about = FrontMatter::parse(&text).unwrap_or_default();
             if !about.suits(&self.agent) {
                 fault = format!("is only for {}, not", about.compatible_agents.join(", "));
@@ -209,16 +209,28 @@ impl AgentSkills {
         }
         folders.into_iter()
     }
-}
 
-/// The start of a skill's `SKILL.md`; nothing if it has none, or if it is a link to a denied file.
-fn manifest(policy: &Policy, folder: &Path) -> Vec<u8> {
-    let (file, mut text) = (folder.join(SKILL_FILE), Vec::new());
-    if file.is_file() && policy.check_contents(&file).is_ok() {
-        let limit = MAX_QUOTED_BYTES as u64 + 1;
-        let _ = File::open(file).and_then(|file| file.take(limit).read_to_end(&mut text));
+    /// The start of a skill's `SKILL.md`; nothing if it has none, or if it is a link to a denied
+    /// file, or out of the sandbox.
+    fn manifest(&self, policy: &Policy, folder: &Path) -> Result<Vec<u8>> {
+        let (file, mut text) = (folder.join(SKILL_FILE), Vec::new());
+        if !file.is_file() || policy.check_contents(&file).is_err() {
+            return Ok(text);
+        }
+        let (
+            real,
+            Workdir {
+                dir, project_dir, ..
+            },
+        ) = (policy::resolve(&file)?, &self.workdir);
+        let is_inside = |path: &Path| path.starts_with(dir) || path.starts_with(project_dir);
+        if !policy.is_sandboxed() || is_inside(&real) || !is_inside(folder) {
+            let limit = MAX_QUOTED_BYTES as u64 + 1;
+            let read = exact::file(&real).and_then(|file| file.take(limit).read_to_end(&mut text));
+            read.map_err(|error| failure(file.display(), &error))?;
+        }
+        Ok(text)
     }
-    text
 }
 
 fn quote(name: &str, manifest: &[u8]) -> String {

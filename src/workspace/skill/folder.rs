@@ -1,98 +1,111 @@
 //! A skill's directory on disk, and the link through which an agent finds it. All of it blocks.
 
-use std::fs::{self, OpenOptions};
+use std::ffi::OsString;
 use std::io::{self, Write};
-use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{CWD, RenameFlags, renameat_with};
+use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
+use rustix::fs::{RenameFlags, renameat_with};
 
 use super::package::{Node, Package};
 use super::{failed, io_failure};
 use crate::config::policy;
 use crate::protocol::Result;
-use crate::workspace::disk::delete_tree;
+use crate::sys::exact;
+use crate::workspace::disk::{delete_tree, unless_absent};
 
 /// No skill can have this name, and agents skip hidden directories.
 pub const STAGING: &str = ".phonond~staging";
+/// The names within the staging directory.
+const SIDE: &str = "skill";
+const SPARE: &str = "spare";
 
 /// New files beside a skill's folder, ready to change places with it. Dropping it deletes
 /// whichever of the two is then on the side.
 pub struct Staged {
-    staging: PathBuf,
-    folder: PathBuf,
+    parent: Dir,
+    staging: Dir,
+    name: OsString,
 }
 
 impl Staged {
     pub fn empty(folder: &Path) -> Result<Self> {
-        let staged = Self {
-            staging: folder.with_file_name(STAGING),
-            folder: folder.to_owned(),
+        let stage = || {
+            let parent = exact::make_directory(folder.parent().unwrap_or(folder))?;
+            // A crash may have left a staging directory.
+            unless_absent(parent.remove_dir_all(STAGING))?;
+            parent.create_dir(STAGING)?;
+            Ok(Self {
+                staging: parent.open_dir(STAGING)?,
+                parent,
+                name: folder.file_name().unwrap_or_default().into(),
+            })
         };
-        // A crash may have left a staging directory.
-        delete_tree(&staged.staging)
-            .and_then(|()| fs::create_dir_all(&staged.staging))
-            .map_err(|error| io_failure(folder, &error))?;
-        Ok(staged)
+        stage().map_err(|error| io_failure(folder, &error))
     }
 
     pub fn holding(folder: &Path, package: &Package) -> Result<Self> {
         let staged = Self::empty(folder)?;
-        let side = staged.side();
         for (path, node) in package.nodes() {
-            write(&side.join(path), node).map_err(|error| io_failure(path, &error))?;
+            let written = write(&staged.staging, &Path::new(SIDE).join(path), node);
+            written.map_err(|error| io_failure(path, &error))?;
         }
         Ok(staged)
     }
 
-    fn side(&self) -> PathBuf {
-        self.staging.join("skill")
-    }
-
     /// Exchanges the staged files with the folder; either may be absent. A second swap undoes the first.
     pub fn swap(&self) -> Result<()> {
-        let (side, folder) = (self.side(), &self.folder);
-        match (is_there(&side), is_there(folder)) {
-            (true, true) => exchange(&side, folder),
-            (true, false) => fs::rename(&side, folder),
-            (false, true) => fs::rename(folder, &side),
+        let Self {
+            parent,
+            staging,
+            name,
+        } = self;
+        let is_staged = staging.symlink_metadata(SIDE).is_ok();
+        match (is_staged, parent.symlink_metadata(name).is_ok()) {
+            (true, true) => self.exchange(),
+            (true, false) => staging.rename(SIDE, parent, name),
+            (false, true) => parent.rename(name, staging, SIDE),
             (false, false) => Ok(()),
         }
-        .map_err(|error| io_failure(folder, &error))
+        .map_err(|error| io_failure(name.as_ref(), &error))
+    }
+
+    /// In one step, except on file systems that cannot, such as NFS.
+    fn exchange(&self) -> io::Result<()> {
+        let Self {
+            parent,
+            staging,
+            name,
+        } = self;
+        if renameat_with(staging, SIDE, parent, name, RenameFlags::EXCHANGE).is_ok() {
+            return Ok(());
+        }
+        parent.rename(name, staging, SPARE)?;
+        let put_back = |error| staging.rename(SPARE, parent, name).and(Err(error));
+        staging.rename(SIDE, parent, name).or_else(put_back)?;
+        staging.rename(SPARE, staging, SIDE)
     }
 }
 
 impl Drop for Staged {
     fn drop(&mut self) {
-        if let Err(error) = delete_tree(&self.staging) {
-            tracing::warn!(path = %self.staging.display(), %error, "cannot delete");
+        if let Err(error) = self.parent.remove_dir_all(STAGING) {
+            tracing::warn!(skill = ?self.name, %error, "cannot delete the staging directory");
         }
     }
 }
 
-fn write(path: &Path, node: &Node) -> io::Result<()> {
+fn write(dir: &Dir, path: &Path, node: &Node) -> io::Result<()> {
     let Node::File { bytes, executable } = node else {
-        return fs::create_dir_all(path);
+        return dir.create_dir_all(path);
     };
-    path.parent().map(fs::create_dir_all).transpose()?;
+    path.parent().map(|it| dir.create_dir_all(it)).transpose()?;
     let mode = if *executable { 0o755 } else { 0o644 };
-    let mut file = OpenOptions::new()
-        .write(true)
-        .create_new(true)
-        .mode(mode)
-        .open(path)?;
+    let mut file = dir.open_with(
+        path,
+        OpenOptions::new().write(true).create_new(true).mode(mode),
+    )?;
     file.write_all(bytes)
-}
-
-/// Swaps two directories in one step, except on file systems that cannot, such as NFS.
-fn exchange(side: &Path, folder: &Path) -> io::Result<()> {
-    if renameat_with(CWD, side, CWD, folder, RenameFlags::EXCHANGE).is_ok() {
-        return Ok(());
-    }
-    let spare = side.with_file_name("spare");
-    fs::rename(folder, &spare)?;
-    fs::rename(side, folder).or_else(|error| fs::rename(&spare, folder).and(Err(error)))?;
-    fs::rename(spare, side)
 }
 
 pub fn is_there(path: &Path) -> bool {
@@ -146,7 +159,8 @@ pub fn link(top: &Path, relative: &Path, folder: &Path) -> Result<()> {
         (Ok(from), Ok(to)) => from.iter().map(|_| Path::new("..")).chain([to]).collect(),
         _ => folder.to_owned(),
     };
-    match fs::create_dir_all(parent).and_then(|()| symlink(target, &link)) {
+    let name = link.file_name().unwrap_or_default();
+    match exact::make_directory(parent).and_then(|dir| dir.symlink_contents(target, name)) {
         // Another turn may have made the link just now.
         Err(error) if !leads_to(&link, folder) => Err(io_failure(&link, &error)),
         _ => Ok(()),
@@ -157,7 +171,7 @@ pub fn link(top: &Path, relative: &Path, folder: &Path) -> Result<()> {
 pub fn unlink(top: &Path, relative: &Path, folder: &Path) -> Result<()> {
     match inside(top, relative) {
         Ok(link) if link.is_symlink() && leads_to(&link, folder) => {
-            fs::remove_file(&link).map_err(|error| io_failure(&link, &error))
+            delete_tree(&link).map_err(|error| io_failure(&link, &error))
         }
         _ => Ok(()),
     }

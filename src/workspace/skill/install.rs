@@ -84,6 +84,7 @@ impl Location {
     async fn set_ignored(
         &self,
         workspace: &Workspace,
+        caller: &Caller,
         (folder, link): (bool, bool),
         ignored: bool,
     ) {
@@ -98,13 +99,13 @@ impl Location {
             }
             let paths = paths.iter().flat_map(|path| path.strip_prefix(&top));
             let paths: Vec<_> = paths.collect();
-            Git::open(workspace, &top)
-                .await?
-                .set_ignored(&paths, ignored)
-                .await
+            match Git::find(workspace, caller, &top).await? {
+                Some(git) => git.set_ignored(&paths, ignored).await,
+                None => Ok(()),
+            }
         };
         if let Err(error) = told.await {
-            tracing::debug!(%error, "git was not told about a skill");
+            tracing::warn!(%error, "git was not told about a skill");
         }
     }
 }
@@ -178,7 +179,7 @@ impl Workspace {
         let skill = row.skill.clone();
         self.publish(location.clone(), staged, row, was_ours)
             .await?;
-        location.set_ignored(self, (true, true), true).await;
+        location.set_ignored(self, caller, (true, true), true).await;
         Ok(InstallResponse { skill })
     }
 
@@ -241,7 +242,7 @@ impl Workspace {
             self.remove_files(location.clone(), drops_folder, drops_link)
                 .await?;
             location
-                .set_ignored(self, (drops_folder, drops_link), false)
+                .set_ignored(self, caller, (drops_folder, drops_link), false)
                 .await;
             self.store
                 .write(move |tx| {

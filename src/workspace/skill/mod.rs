@@ -20,7 +20,7 @@ use crate::agent::SkillDirs;
 use crate::protocol::{AgentId, Code, Error, Result};
 use crate::workspace::{Caller, Workspace};
 
-const PROJECT_STORE: &str = ".agent/skills";
+pub(super) const PROJECT_STORE: &str = ".agent/skills";
 const MAX_NAME_BYTES: usize = 255;
 
 fn is_name(name: &str) -> bool {

@@ -12,6 +12,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::{UnixListener, UnixStream};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::{Buf, Bytes, BytesMut};
@@ -20,6 +21,7 @@ use rustix::process::Signal;
 
 use super::spec::{SpawnError, Spec};
 use super::sweep::{Family, STOP_GRACE};
+use crate::sys::sandbox::Confinement;
 use program::{Program, read_some};
 use protocol::{Frame, Report, Request, Start, Survival};
 use spool::Spool;
@@ -61,7 +63,7 @@ pub fn main() -> io::Result<()> {
 
 struct Keeper {
     /// The program, until it is started.
-    unstarted: Option<Spec>,
+    unstarted: Option<(Spec, Option<Arc<Confinement>>)>,
     is_one_shot: bool,
     survival: Option<Survival>,
     program: Option<Program>,
@@ -91,7 +93,7 @@ impl Keeper {
     fn new(start: Start, buffer: Vec<u8>) -> Self {
         let directory = start.survival.as_ref().map(|it| it.directory.clone());
         Self {
-            unstarted: Some(start.spec),
+            unstarted: Some((start.spec, start.sandbox)),
             is_one_shot: start.is_one_shot,
             survival: start.survival,
             program: None,
@@ -151,10 +153,11 @@ impl Keeper {
     }
 
     fn start(&mut self) {
-        let Some(spec) = self.unstarted.take() else {
+        let Some((spec, sandbox)) = self.unstarted.take() else {
             return;
         };
-        match Program::start(&spec, self.is_one_shot) {
+        let command = spec.command_in(sandbox.as_ref());
+        match command.and_then(|command| Program::start(command, self.is_one_shot)) {
             Ok(program) => self.program = Some(program),
             Err(error) => self.exit = Some((None, SpawnError::new(&spec, error).to_string())),
         }

@@ -2,14 +2,12 @@
 
 use std::collections::VecDeque;
 use std::io::{self, PipeReader, Read, Write};
-use std::process::{ChildStderr, ChildStdin, ChildStdout};
+use std::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use std::time::Instant;
 
 use bytes::{Buf, Bytes};
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions};
-
-use crate::sys::process::Spec;
 
 const STDERR_TAIL_BYTES: usize = 1500;
 
@@ -28,9 +26,9 @@ pub struct Program {
 }
 
 impl Program {
-    pub fn start(spec: &Spec, closes_input: bool) -> io::Result<Self> {
+    pub fn start(mut command: Command, closes_input: bool) -> io::Result<Self> {
         let (exits, mut exit_writer) = io::pipe()?;
-        let mut child = spec.command().spawn()?;
+        let mut child = command.spawn()?;
         let pid = Pid::from_child(&child);
         // Orphaned descendants become the keeper's children, and are reaped here too.
         std::thread::Builder::new().spawn(move || {

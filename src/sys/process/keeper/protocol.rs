@@ -4,6 +4,7 @@
 //! those that it does not know, and `Hello` names the version.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::{Buf, BufMut, Bytes, BytesMut};
@@ -11,6 +12,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::sys::process::Spec;
+use crate::sys::sandbox::Confinement;
 
 pub const VERSION: u32 = 1;
 
@@ -41,6 +43,7 @@ pub struct Start {
     pub is_one_shot: bool,
     /// None for a keeper that ends with its first connection.
     pub survival: Option<Survival>,
+    pub sandbox: Option<Arc<Confinement>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -17,9 +17,7 @@ use crate::protocol::owner::ChatAccepted;
 use crate::protocol::session::Role;
 use crate::protocol::stream::{self, TurnStatus};
 use crate::protocol::{Error, SessionId, Time, TurnId, fit};
-use crate::session::{TurnEnd, TurnEntry};
-
-const MAX_REPLY_BYTES: usize = 16 << 20;
+use crate::session::{MAX_REPLY_BYTES, TurnEnd, TurnEntry};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]

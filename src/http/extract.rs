@@ -12,7 +12,7 @@ use serde_json::value::RawValue;
 
 use super::error::{HttpError, Result};
 use crate::protocol::{Error, params};
-use crate::sys::rpc::well_formed;
+use crate::sys::rpc::{aside_if_large, parse_value, well_formed};
 
 pub const MAX_BODY_BYTES: usize = 16 << 20;
 /// These routes have room for 40 MiB of attachments in Base64, and for the text beside them.
@@ -47,9 +47,8 @@ impl<S: Send + Sync> FromRequest<S> for RawBody {
             blank if blank.trim().is_empty() => "{}",
             text => text,
         };
-        Ok(Self(
-            serde_json::from_str(&well_formed(text)).map_err(not_json)?,
-        ))
+        let json = aside_if_large(text.len(), || serde_json::from_str(&well_formed(text)));
+        Ok(Self(json.map_err(not_json)?))
     }
 }
 
@@ -61,8 +60,8 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
 
     async fn from_request(request: Request, state: &S) -> Result<Self> {
         let RawBody(json) = RawBody::from_request(request, state).await?;
-        let value = serde_json::from_str(json.get()).map_err(not_json)?;
-        Ok(Self(params::decode(params::without_nulls(value))?))
+        let decode = || params::decode(params::without_nulls(parse_value(json.get())?));
+        Ok(Self(aside_if_large(json.get().len(), decode)?))
     }
 }
 

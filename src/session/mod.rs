@@ -40,6 +40,7 @@ use tokio_util::task::TaskTracker;
 
 pub use forms::Asking;
 pub use handle::{Session, TurnEnd};
+pub use output::MAX_REPLY_BYTES;
 pub use quotas::Quota;
 pub use services::Services;
 

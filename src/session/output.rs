@@ -17,6 +17,8 @@ use crate::store::TurnRecord;
 /// Text past this is still streamed and stored, but is not searched for directives.
 pub const MAX_REPLY_BYTES: usize = 16 << 20;
 
+/// The names of open calls are in every checkpoint. The result of a further one has no name.
+const MAX_OPEN_CALLS: usize = 1024;
 const MAX_WAITING_NOTICES: usize = 8;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -132,7 +134,9 @@ impl Output {
         fit::cut(&mut id, MAX_ID_BYTES);
         fit::cut(&mut name, MAX_ID_BYTES);
         fit::shrink(&mut args, sink.budget);
-        self.tool_names.insert(id.clone(), name.clone());
+        if self.tool_names.len() < MAX_OPEN_CALLS {
+            self.tool_names.insert(id.clone(), name.clone());
+        }
         sink.put(&Body::ToolCall {
             tool_name: name,
             tool_call_id: id,

@@ -5,6 +5,7 @@ use std::time::Duration;
 use rusqlite::params;
 
 use super::{LogId, Store, Tx};
+use crate::protocol::schedule::ScheduleId;
 use crate::protocol::{Result, TenantName, Time};
 
 const REQUEST_LIFETIME: Duration = Duration::from_hours(48);
@@ -18,7 +19,7 @@ impl Store {
             let tenant = tenant.clone();
             let sql = "SELECT id FROM logs WHERE tenant = ?1 AND closed_at <= ?2
                        AND (NOT published OR reached = next_seq) LIMIT ?3";
-            let mut expired: Vec<LogId> = self
+            let expired: Vec<LogId> = self
                 .read(move |db| {
                     db.all(sql, params![tenant, cutoff, LOGS_A_ROUND], |row| row.get(0))
                 })
@@ -26,10 +27,25 @@ impl Store {
             if expired.is_empty() {
                 return Ok(());
             }
-            while !expired.is_empty() {
-                expired = self.write(move |tx| tx.erase_some(expired, cutoff)).await?;
-            }
+            self.erase_logs(expired, cutoff).await?;
         }
+    }
+
+    /// Deletes the bulk of a schedule's history, ahead of the write that deletes the schedule.
+    pub async fn erase_delivered_runs(&self, tenant: &TenantName, id: &ScheduleId) -> Result<()> {
+        let (tenant, id) = (tenant.clone(), id.clone());
+        let logs = self.read(move |db| match db.schedule(Some(&tenant), &id)? {
+            Some(_) => db.delivered_run_logs(&id),
+            None => Ok(Vec::new()),
+        });
+        self.erase_logs(logs.await?, Time::now()).await
+    }
+
+    async fn erase_logs(&self, mut logs: Vec<LogId>, cutoff: Time) -> Result<()> {
+        while !logs.is_empty() {
+            logs = self.write(move |tx| tx.erase_some(logs, cutoff)).await?;
+        }
+        Ok(())
     }
 
     pub async fn expire_requests(&self) -> Result<()> {
@@ -75,6 +91,7 @@ impl Tx<'_> {
                     break;
                 }
                 self.delete_log(log)?;
+                allowance -= 1;
             }
             logs.pop();
         }

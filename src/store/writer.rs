@@ -18,7 +18,7 @@ use crate::protocol::{Error, Result};
 const WAITING_JOBS: usize = 1024;
 
 /// A transaction takes no more jobs after this long, so that a short job waits for few long ones.
-const LONGEST_BATCH: Duration = Duration::from_millis(5);
+const LONGEST_BATCH: Duration = Duration::from_millis(10);
 
 /// Readers that always overlap keep SQLite from starting the WAL over. Past this, we wait for them.
 const MAX_WAL_BYTES: u64 = 16 << 20;

@@ -41,7 +41,7 @@ async fn many_small_values_are_refused_wherever_they_stand() {
     .await;
     assert!(text(&refusal["error"]["message"]).contains("too many small values"));
 
-    for route in ["/api/rpc/session.create", "/api/rpc/workflow.run"] {
+    for route in ["/api/rpc/session.create", "/api/ai/chat"] {
         let post = rig.http("POST", route).await.body(params.clone());
         let response = post.send().await.unwrap();
         assert_eq!(response.status(), 400);

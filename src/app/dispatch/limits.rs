@@ -7,6 +7,7 @@ use crate::protocol::{Error, Result, fit, params};
 use crate::store::Holding;
 
 const MAX_LIST_ITEMS: usize = 20_000;
+const MAX_PLAN_BYTES: usize = 4 << 20;
 
 /// These stop work or answer it, so neither a quota nor a full disk may keep them back.
 const URGENT: [&str; 10] = [
@@ -56,15 +57,23 @@ pub fn holding(method: &str, bytes: usize) -> Result<Option<&'static Holding>> {
         "schedule.trigger" => &Holding::RUNS,
         "workflow.artifact.register" => &Holding::ARTIFACTS,
         "workflow.run" | "workflow.resume" => {
-            let most = Holding::WORKFLOWS.item_bytes;
-            if bytes as i64 > most {
-                let why = format!("a workflow may take at most {} MiB", most >> 20);
-                return Err(Error::invalid(why));
-            }
+            check_size("workflow", bytes, Holding::WORKFLOWS.item_bytes as usize)?;
             &Holding::WORKFLOWS
+        }
+        // Each has a session, so `max_sessions` limits their number.
+        "plan.run" | "plan.approve" => {
+            return check_size("plan", bytes, MAX_PLAN_BYTES).map(|()| None);
         }
         _ => return Ok(None),
     }))
+}
+
+fn check_size(what: &str, bytes: usize, most: usize) -> Result<()> {
+    if bytes > most {
+        let why = format!("a {what} may take at most {} MiB", most >> 20);
+        return Err(Error::invalid(why));
+    }
+    Ok(())
 }
 
 /// `name` is that of the member that holds `value`.

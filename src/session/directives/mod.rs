@@ -10,6 +10,7 @@ use super::{Session, Sessions};
 use crate::agent::Agent;
 use crate::protocol::{Error, Result, TurnId, fence};
 use crate::store::{Audience, PendingTask, Task};
+use crate::sys::rpc;
 
 const SKILL: &str = include_str!("SKILL.md");
 const MAX_BLOCKS_A_TURN: usize = 100;
@@ -43,7 +44,8 @@ pub fn tasks(session: &Session, turn: &TurnId, reply: &str) -> Vec<Result<Task>>
 }
 
 fn read<T: DeserializeOwned>(tag: &str, body: &str) -> Result<T> {
-    serde_json::from_str(body)
+    rpc::aside_if_large(body.len(), || rpc::parse_value(body))
+        .and_then(|value| serde_json::from_value(value).map_err(Error::invalid))
         .map_err(|error| Error::invalid(format!("a {tag} block is not valid: {error}")))
 }
 

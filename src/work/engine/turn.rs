@@ -11,10 +11,8 @@ use super::strikes::{GIVEN_UP, MAX_STRIKES};
 use crate::protocol::session::SendParams;
 use crate::protocol::stream::TurnStatus;
 use crate::protocol::{Code, Error, Result, SessionId, TurnId, fit};
-use crate::session::{Session, TurnEnd};
+use crate::session::{MAX_REPLY_BYTES, Session, TurnEnd};
 use crate::store::{Db, LogId, RETRY_WHEN_FULL, Receipt};
-
-const MAX_REPLY_BYTES: usize = 16 << 20;
 
 /// What the agenda has asked of a turn since it was put there.
 #[derive(Clone, Default)]

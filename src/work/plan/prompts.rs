@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::order;
 use crate::protocol::plan::{Plan, Step};
 use crate::protocol::{Error, Result, fence, params};
+use crate::sys::rpc::parse_value;
 
 /// Starts the last line of the reply to a step that the agent could not do.
 const GIVING_UP: &str = "STEP FAILED:";
@@ -99,7 +100,7 @@ pub fn read_plan(reply: &str) -> Result<Plan> {
 }
 
 fn parse(json: &str) -> Result<Plan> {
-    let value = serde_json::from_str(json).map_err(Error::invalid)?;
+    let value = parse_value(json)?;
     let mut plan = params::decode(params::without_nulls(value))?;
     order::check(&mut plan, &BTreeSet::new())?;
     Ok(plan)

@@ -145,6 +145,10 @@ impl Schedules {
         schedule_id: ScheduleId,
         receipt: Receipt,
     ) -> Result<DeleteResponse> {
+        (self
+            .store()
+            .erase_delivered_runs(&tenant.name, &schedule_id))
+        .await?;
         let (this, tenant) = (self.clone(), Arc::clone(tenant));
         let delete = move |tx: &Tx| {
             let deleted = tx.schedule(Some(&tenant.name), &schedule_id)?.is_some();

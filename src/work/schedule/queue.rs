@@ -67,7 +67,8 @@ impl Schedules {
                 );
             }
             if is_queue_full(tx, &schedule)? {
-                let full = format!("{MAX_PENDING_RUNS} runs of this schedule are waiting already");
+                let full =
+                    format!("{MAX_PENDING_RUNS} runs of this schedule are unfinished already");
                 return Err(Code::TenantQuotaExceeded.because(full));
             }
             let job = Job::new(&schedule, &params.input)?;
@@ -266,5 +267,6 @@ fn abandoned(db: &Db, row: &RunRow) -> Result<State> {
 }
 
 pub fn is_queue_full(db: &Db, schedule: &Schedule) -> Result<bool> {
-    Ok(db.count_runs(&schedule.id, RunStatus::Pending)? >= MAX_PENDING_RUNS)
+    let count = |status| db.count_runs(&schedule.id, status);
+    Ok(count(RunStatus::Pending)?.max(count(RunStatus::Running)?) >= MAX_PENDING_RUNS)
 }

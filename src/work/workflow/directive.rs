@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 use crate::protocol::fence;
 use crate::protocol::params::without_nulls;
 use crate::protocol::workflow::NodeId;
+use crate::sys::rpc::parse_value;
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Directive {
@@ -89,16 +90,19 @@ impl Order {
     }
 }
 
-/// The usable directives of a reply, in order.
+const MAX_DIRECTIVES: usize = 1000;
+
+/// The first usable directives of a reply, in order.
 pub fn find(reply: &str) -> Vec<Directive> {
     fence::blocks(reply)
         .filter_map(|(tag, body)| read(tag, body))
+        .take(MAX_DIRECTIVES)
         .collect()
 }
 
 fn read(tag: &str, body: &str) -> Option<Directive> {
     let tagged = short_kind(tag)?;
-    let mut fields: Map<String, Value> = serde_json::from_str(body).ok()?;
+    let mut fields: Map<String, Value> = serde_json::from_value(parse_value(body).ok()?).ok()?;
     let kind = match fields.get("kind").and_then(Value::as_str) {
         Some(kind) => short_kind(kind).unwrap_or_else(|| kind.to_ascii_lowercase()),
         None => tagged,

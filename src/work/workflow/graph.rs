@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::directive::{self, Directive, Order};
 use super::nodes::{Context, Ended, Nodes};
 use super::prompt::{self, Remark};
-use crate::protocol::Time;
 use crate::protocol::workflow::{Ending, Graph, Happening, Mode, NodeId, OnNodeFailure, Review};
+use crate::protocol::{Time, fit};
+use crate::session::MAX_REPLY_BYTES;
 
 /// The executor's index among the nodes.
 const EXECUTOR: usize = 0;
@@ -79,7 +80,11 @@ impl GraphProgress {
                 participants: None,
             });
         } else {
-            self.results.push(Remark::of(&state));
+            // One worker may be asked many times in a round.
+            let used: usize = self.results.iter().map(|remark| remark.text.len()).sum();
+            let mut remark = Remark::of(&state);
+            fit::cut(&mut remark.text, MAX_REPLY_BYTES.saturating_sub(used));
+            self.results.push(remark);
         }
         self.carry_on(plan, context, nodes);
         None

@@ -13,7 +13,8 @@ use crate::protocol::stream::{TurnStatus, Usage};
 use crate::protocol::workflow::{
     Definition, Happening, Node, NodeResult, NodeState, NodeStatus, NodeUsage,
 };
-use crate::protocol::{SessionId, Time, TurnId};
+use crate::protocol::{SessionId, Time, TurnId, fit};
+use crate::session::MAX_REPLY_BYTES;
 use crate::work::engine::{Action, INTERRUPTED_BY_RESTART, TurnResult};
 
 /// What the logic is given besides its state, and where it puts what it reports.
@@ -168,10 +169,12 @@ impl Nodes {
                 let usages = [state.total_usage, ran.usage];
                 state.total_usage = usages.into_iter().flatten().reduce(Add::add);
                 self.total_usages[index] = state.total_usage;
-                state.error = ran.failure();
-                if state.error.is_none() {
+                if ran.status == TurnStatus::Completed {
                     reply = ran.whole().into();
                 }
+                // The nodes share a limit, since a status or a join holds all their replies at once.
+                fit::cut(&mut ran.text, MAX_REPLY_BYTES / self.statuses.len());
+                state.error = ran.failure();
                 let took = context.now.since(turn.started_at.unwrap_or(context.now));
                 state.result = Some(NodeResult {
                     text: state.error.clone().unwrap_or(ran.text),

@@ -12,19 +12,23 @@ use crate::support::claude::{prompt, say};
 use crate::support::rig::Rig;
 use crate::support::script::Step;
 
-pub async fn start(report: &mut Report) {
-    let mut stage = Stage::new().await;
+/// The median time from launch to hello, and the memory at rest afterwards.
+pub async fn start_up(mut stage: Stage, launches: usize) -> (Duration, f64) {
     let mut waits = Vec::new();
-    for _ in 0..report.scaled(25) {
+    for _ in 0..launches {
         waits.push(stage.relaunch().await);
     }
-    report.time(
-        "launch to connect.hello, median",
-        percentile(&mut waits, 50),
-    );
     stage.tenant.call("discovery.list", json!({})).await;
     tokio::time::sleep(Duration::from_secs(1)).await;
-    report.figure("idle memory", stage.memory_mib(), "MiB");
+    let memory = stage.memory_mib();
+    stage.rig.stop().await;
+    (percentile(&mut waits, 50), memory)
+}
+
+pub async fn start(report: &mut Report) {
+    let (launch, memory) = start_up(Stage::new().await, report.scaled(25)).await;
+    report.time("launch to connect.hello, median", launch);
+    report.figure("idle memory", memory, "MiB");
 }
 
 /// Four sessions, each at 100 events a second.

@@ -8,13 +8,17 @@
 //! ```
 //!
 //! It exits with 1 if a bound does not hold. CPU and memory are the daemon's and its keepers', without agents.
-//! `PHONOND` names another binary to measure.
+//! `PHONOND` names another binary to measure, and `REFERENCE_DAEMON` is the command of the daemon
+//! for `compare`.
 
 #[path = "../../tests/support/real/mod.rs"]
 pub mod real;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
+mod bookkeeping;
+mod compare;
+mod fairness;
 mod growth;
 mod latency;
 mod report;
@@ -30,7 +34,7 @@ use report::Report;
 
 type Part = for<'a> fn(&'a mut Report) -> LocalBoxFuture<'a, ()>;
 
-const PARTS: [(&str, Part); 11] = [
+const PARTS: [(&str, Part); 15] = [
     ("start", |report| Box::pin(latency::start(report))),
     ("burst", |report| Box::pin(throughput::burst(report))),
     ("backlog", |report| Box::pin(throughput::backlog(report))),
@@ -38,9 +42,13 @@ const PARTS: [(&str, Part); 11] = [
     ("restart", |report| Box::pin(latency::restart(report))),
     ("follow-up", |report| Box::pin(latency::follow_up(report))),
     ("crowd", |report| Box::pin(throughput::crowd(report))),
+    ("fairness", |report| Box::pin(fairness::fairness(report))),
+    ("changes", |report| Box::pin(bookkeeping::changes(report))),
+    ("usage", |report| Box::pin(bookkeeping::usage(report))),
     ("history", |report| Box::pin(growth::history(report))),
     ("soak", |report| Box::pin(growth::soak(report))),
     ("idle", |report| Box::pin(growth::idle(report))),
+    ("compare", |report| Box::pin(compare::compare(report))),
     (ONLY_BY_NAME, |report| {
         Box::pin(latency::real_follow_up(report))
     }),

@@ -1,5 +1,6 @@
 //! A daemon with its tenant, and the gauges on it.
 
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use serde_json::json;
@@ -7,6 +8,7 @@ use sysinfo::Process;
 use tokio::sync::watch;
 use toml::toml;
 
+use crate::compare::Reference;
 use crate::support::claude::{AGENT, prompt, say};
 use crate::support::rig::Rig;
 use crate::support::script::Step;
@@ -19,6 +21,9 @@ const TURN_DEADLINE: Duration = Duration::from_secs(600);
 pub struct Stage {
     pub rig: Rig,
     pub tenant: Tenant,
+    pub project: PathBuf,
+    /// Runs in place of phonond.
+    reference: Option<Reference>,
 }
 
 pub struct Turn {
@@ -31,15 +36,46 @@ impl Stage {
         Self::on(Rig::new()).await
     }
 
-    pub async fn on(mut rig: Rig) -> Self {
+    pub async fn of(reference: Option<&Reference>) -> Self {
+        Self::start(Rig::new(), reference.cloned()).await
+    }
+
+    pub async fn on(rig: Rig) -> Self {
+        Self::start(rig, None).await
+    }
+
+    async fn start(mut rig: Rig, reference: Option<Reference>) -> Self {
         let tenant = Tenant::listen().await;
-        let url = format!("ws://{}", tenant.address);
+        let url = tenant.url();
         rig.configure_server("bench", toml! { url = url device_key = "bench" });
-        rig.launch();
-        tenant
-            .call("project.create", json!({"name": "bench", "git": false}))
-            .await;
-        Self { rig, tenant }
+        let mut stage = Self {
+            rig,
+            tenant,
+            project: PathBuf::new(),
+            reference,
+        };
+        stage.launch().await;
+        let params = json!({"name": "bench", "git": false});
+        let created = stage.tenant.call("project.create", params).await;
+        stage.project = text(&created["project"]["path"]).into();
+        stage
+    }
+
+    /// Gives the time of the hello.
+    async fn launch(&mut self) -> Instant {
+        match &self.reference {
+            Some(reference) => {
+                let command = reference.command(&self.rig, &self.tenant.url());
+                self.rig.launch_command(command);
+            }
+            None => self.rig.launch(),
+        }
+        let greeted = self.tenant.connected().await.greeted;
+        // The reference refuses a request that follows its welcome too closely.
+        if self.reference.is_some() {
+            tokio::time::sleep(Duration::from_millis(200)).await;
+        }
+        greeted
     }
 
     /// Stops the daemon and gives the time from its next launch to its hello.
@@ -47,14 +83,11 @@ impl Stage {
         self.rig.stop().await;
         self.tenant.cut();
         let began = Instant::now();
-        self.rig.launch();
-        self.tenant.connected().await.greeted - began
+        self.launch().await - began
     }
 
     pub async fn session(&self) -> String {
-        let project = self.rig.workspace.join("bench");
-        let params =
-            json!({"project": project, "agent": AGENT, "model": "default", "verbosity": "tools"});
+        let params = json!({"project": self.project, "agent": AGENT, "model": "default", "verbosity": "tools"});
         text(&self.tenant.call("session.create", params).await["sessionId"])
     }
 

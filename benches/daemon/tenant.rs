@@ -83,7 +83,7 @@ struct State {
 
 #[derive(Clone)]
 pub struct Tenant {
-    pub address: SocketAddr,
+    address: SocketAddr,
     state: Arc<Mutex<State>>,
     link: watch::Sender<Option<Link>>,
 }
@@ -108,6 +108,10 @@ impl Tenant {
             }
         });
         tenant
+    }
+
+    pub fn url(&self) -> String {
+        format!("ws://{}", self.address)
     }
 
     pub async fn connected(&self) -> Link {

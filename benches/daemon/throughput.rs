@@ -10,15 +10,24 @@ use crate::stage::Stage;
 use crate::support::claude::{hold, mark, reads};
 use crate::support::script::Step;
 
-struct Burst {
+pub struct Burst {
     events: usize,
     cpu: Duration,
     time: Duration,
 }
 
+impl Burst {
+    pub fn micros_an_event(&self) -> f64 {
+        millis(self.cpu) * 1e3 / self.events as f64
+    }
+
+    pub fn rate(&self) -> f64 {
+        self.events as f64 / self.time.as_secs_f64()
+    }
+}
+
 /// Eight sessions each make `calls` tool calls as fast as they can. Gives the mean of `rounds`.
-async fn mean_burst(calls: usize, rounds: u32) -> Burst {
-    let stage = Stage::new().await;
+pub async fn mean_burst(stage: Stage, calls: usize, rounds: u32) -> Burst {
     let sessions = stage.warm_sessions(8).await;
     let (cpu, began) = (stage.cpu(), Instant::now());
     for _ in 0..rounds {
@@ -52,16 +61,17 @@ async fn mean_burst(calls: usize, rounds: u32) -> Burst {
 pub async fn burst(report: &mut Report) {
     // The kernel counts CPU time in ticks, too coarse for one small burst.
     let calls = report.scaled(1000);
-    let (small, large) = (mean_burst(calls, 5).await, mean_burst(calls * 10, 1).await);
-    for Burst { events, cpu, time } in [&small, &large] {
+    let small = mean_burst(Stage::new().await, calls, 5).await;
+    let large = mean_burst(Stage::new().await, calls * 10, 1).await;
+    for burst @ Burst { events, .. } in [&small, &large] {
         report.figure(
             &format!("CPU for each event, burst of {events}"),
-            millis(*cpu) * 1e3 / *events as f64,
+            burst.micros_an_event(),
             "µs",
         );
         report.figure(
             &format!("events a second, burst of {events}"),
-            *events as f64 / time.as_secs_f64(),
+            burst.rate(),
             "",
         );
     }

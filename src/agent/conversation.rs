@@ -22,8 +22,8 @@ use crate::protocol::input::AgentCommand;
 use crate::protocol::owner::BackgroundTask;
 use crate::protocol::session::{AgentOptions, Compaction};
 use crate::protocol::stream::{Source, Usage};
-use crate::protocol::usage::{QuotaWindow, Refusal};
-use crate::protocol::{AgentId, text_id};
+use crate::protocol::usage::{QuotaWindow, Refusal, RefusalReason};
+use crate::protocol::{AgentId, Time, text_id};
 use crate::sys::process::{Child, Exit, Scope, SpawnError};
 use crate::sys::rpc::RpcError;
 
@@ -98,6 +98,7 @@ pub struct Prompt {
     /// Skills were installed or removed since the last prompt. See `Traits::reloads_skills`.
     pub reload_skills: bool,
     /// Empty unless the agent has `Capabilities::images`.
+    #[serde(default)]
     pub images: Vec<Image>,
     /// To run after `text`, which is then usually empty.
     pub command: Option<Invocation>,
@@ -248,6 +249,21 @@ pub enum TurnOutcome {
     Refused(String, Refusal),
 }
 
+impl TurnOutcome {
+    /// A failure, which is the provider's refusal if there is a `reason`.
+    pub(super) fn failure(
+        why: String,
+        reason: Option<RefusalReason>,
+        quota_resets_at: Option<Time>,
+    ) -> Self {
+        let resets_at = quota_resets_at.filter(|_| reason == Some(RefusalReason::Quota));
+        match reason {
+            Some(reason) => Self::Refused(why, Refusal { reason, resets_at }),
+            None => Self::Failed(why),
+        }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ToolRequest {
     pub tool: String,
@@ -255,6 +271,7 @@ pub struct ToolRequest {
     pub effect: Effect,
     pub args: Value,
     /// Every file that a `FileWrite` changes, or none if the agent does not say how.
+    #[serde(default)]
     pub edits: Vec<FileEdit>,
 }
 
@@ -314,6 +331,21 @@ pub struct Question {
 pub struct Choice {
     pub label: String,
     pub description: Option<String>,
+}
+
+impl Choice {
+    /// Reads a list of `{label, description}`, which is how every agent gives them.
+    pub(super) fn list(options: &Value) -> Vec<Self> {
+        let choice = |option: &Value| {
+            let description = option["description"].as_str().filter(|it| !it.is_empty());
+            Some(Self {
+                label: option["label"].as_str()?.into(),
+                description: description.map(String::from),
+            })
+        };
+        let options = options.as_array().into_iter().flatten();
+        options.filter_map(choice).collect()
+    }
 }
 
 impl From<String> for Choice {

@@ -21,6 +21,8 @@ pub struct FrontMatter {
     pub has_hooks: bool,
     /// The skill names tools that the agent may use without asking.
     pub preapproves_tools: bool,
+    /// The skill runs on a model of its own choice.
+    pub picks_model: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -32,6 +34,7 @@ struct Fields {
     #[serde(alias = "compatible-agents", alias = "compatible_agents")]
     compatible_agents: Option<Names>,
     hooks: Option<IgnoredAny>,
+    model: Option<String>,
     #[serde(rename = "allowed-tools")]
     allowed_tools: Option<IgnoredAny>,
 }
@@ -88,6 +91,7 @@ impl FrontMatter {
             },
             has_hooks: fields.hooks.is_some() || mentions("hooks"),
             preapproves_tools: fields.allowed_tools.is_some() || mentions("allowed-tools"),
+            picks_model: fields.model.is_some_and(|it| it != "inherit") || mentions("model"),
         })
     }
 

@@ -1,6 +1,6 @@
 //! Standard input: queued messages, control requests, and the answers to our own.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::io::{self, BufRead, BufReader, Read};
 use std::process::exit;
 use std::thread;
@@ -10,12 +10,15 @@ use parking_lot::{Condvar, Mutex};
 use serde_json::{Value, json};
 
 use crate::script::{Kind, Step};
-use crate::{Agent, FOREVER, VERSION};
+use crate::{Agent, FOREVER, VERSION, launch};
 
 pub struct Input {
     pub uuid: Option<String>,
     pub text: String,
     pub purpose: Purpose,
+    /// Their media types.
+    pub images: Vec<Value>,
+    pub is_command: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -42,7 +45,8 @@ pub struct State {
     pub queue: VecDeque<Work>,
     pub stop: Option<Stop>,
     pub answers: HashMap<String, Value>,
-    pub background_tasks: usize,
+    /// The description of each background task, by its id.
+    pub tasks: BTreeMap<String, String>,
     pub pre_tool_hook: Option<String>,
     pub closed: bool,
     pub deaf: bool,
@@ -64,7 +68,7 @@ impl Inbox {
     pub fn next_work(&self) -> Option<Work> {
         let mut state = self.state.lock();
         self.changed.wait_while(&mut state, |state| {
-            state.queue.is_empty() && (!state.closed || state.background_tasks > 0)
+            state.queue.is_empty() && (!state.closed || !state.tasks.is_empty())
         });
         state.stop = None;
         state.queue.pop_front()
@@ -91,6 +95,19 @@ impl Inbox {
                 .wait_while_for(&mut state, |state| state.stop.is_none(), time);
         }
         state.stop.is_none()
+    }
+}
+
+impl Agent {
+    pub fn change_tasks(&self, change: impl FnOnce(&mut State)) {
+        let mut tasks = Vec::new();
+        self.inbox.update(|state| {
+            change(state);
+            let listed = state.tasks.iter();
+            tasks.extend(listed.map(|(id, what)| json!({"task_id": id, "description": what})));
+        });
+        self.launch
+            .system("background_tasks_changed", json!({"tasks": tasks}));
     }
 }
 
@@ -156,6 +173,11 @@ fn enqueue(agent: &Agent, message: &Value) {
         }
         text => text.as_str().unwrap_or_default().to_owned(),
     };
+    let blocks = message["message"]["content"]
+        .as_array()
+        .into_iter()
+        .flatten();
+    let images = blocks.filter_map(|block| block["source"].get("media_type").cloned());
     let purpose = if message["shouldQuery"] == false {
         Purpose::Context
     } else if text.starts_with("/compact") && message["client_composed"] != true {
@@ -170,6 +192,8 @@ fn enqueue(agent: &Agent, message: &Value) {
             uuid,
             text,
             purpose,
+            images: images.collect(),
+            is_command: message["client_composed"] == false,
         });
         if message["priority"] == "now" {
             state.stop = Some(Stop::Displaced);
@@ -192,7 +216,7 @@ fn control(agent: &Agent, request: &Value) -> Option<Value> {
             agent
                 .inbox
                 .update(|state| state.pre_tool_hook = hook.map(str::to_owned));
-            json!({"claude_code_version": VERSION, "pid": std::process::id(), "account": {}, "commands": [], "models": models})
+            json!({"claude_code_version": VERSION, "pid": std::process::id(), "account": {}, "commands": launch::commands(), "models": models})
         }
         "interrupt" => {
             if request["cancel_queued"] == true {
@@ -215,7 +239,16 @@ fn control(agent: &Agent, request: &Value) -> Option<Value> {
             json!({"totalTokens": 150, "maxTokens": 1000, "autoCompactThreshold": 900})
         }
         "reload_skills" => json!({"skills": []}),
-        "set_permission_mode" | "stop_task" => json!({}),
+        "stop_task" => {
+            let id = request["task_id"].as_str()?;
+            agent.change_tasks(|state| drop(state.tasks.remove(id)));
+            agent.launch.system(
+                "task_notification",
+                json!({"task_id": id, "status": "stopped"}),
+            );
+            json!({})
+        }
+        "set_permission_mode" => json!({}),
         _ => return None,
     })
 }

@@ -74,7 +74,14 @@ impl Launch {
     /// Exits as the real CLI does for an unknown `--resume` or a used `--session-id`.
     pub fn refuse_wrong_conversation(&self) {
         if let Some(id) = self.flag("--resume") {
-            if !state(script::CONVERSATIONS).join(id).exists() {
+            let transcript = format!("{id}.jsonl");
+            let projects = fs::read_dir(home().join(".claude/projects"))
+                .into_iter()
+                .flatten();
+            let is_from_terminal = projects
+                .flatten()
+                .any(|it| it.path().join(&transcript).exists());
+            if !is_from_terminal && !state(script::CONVERSATIONS).join(id).exists() {
                 eprintln!("No conversation found with session ID: {id}");
                 self.emit(json!({
                     "type": "result", "subtype": "error_during_execution", "is_error": true,
@@ -105,9 +112,12 @@ impl Launch {
     }
 }
 
+fn home() -> PathBuf {
+    std::env::var_os("HOME").expect("HOME is set").into()
+}
+
 fn state(name: &str) -> PathBuf {
-    let home = std::env::var_os("HOME").expect("HOME is set");
-    PathBuf::from(home).join(script::STATE_DIR).join(name)
+    home().join(script::STATE_DIR).join(name)
 }
 
 pub fn setup() -> Setup {
@@ -145,4 +155,16 @@ pub fn steps_for(prompt: &str) -> Vec<Step> {
     scripts
         .next()
         .unwrap_or_else(|| vec![Step::Say("ok".into())])
+}
+
+/// Four built-in commands, and one for each file in the project's `.claude/commands`.
+pub fn commands() -> Vec<Value> {
+    let built_in = ["compact", "context", "login", "model"]
+        .map(|name| json!({"name": name, "description": "Built in", "argumentHint": "", "builtin": true}));
+    let files = std::fs::read_dir(".claude/commands").into_iter().flatten();
+    let custom = files.flatten().map(|file| {
+        let name = file.file_name().to_string_lossy().replace(".md", "");
+        json!({"name": name, "description": "Custom", "argumentHint": "<what>"})
+    });
+    built_in.into_iter().chain(custom).collect()
 }

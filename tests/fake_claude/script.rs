@@ -55,7 +55,7 @@ pub enum Step {
         path: String,
         text: String,
     },
-    /// Leaves a background task. Once `gate` opens, `steps` run as a turn that nobody sent.
+    /// Leaves a background task, described as `gate`. Once `gate` opens, `steps` run as a turn that nobody sent.
     Background {
         gate: String,
         steps: Vec<Step>,
@@ -92,6 +92,16 @@ pub enum Step {
     ApiError {
         status: u16,
         message: String,
+    },
+    /// Adds to the turn's usage. Otherwise it has no cost and no cached tokens.
+    Spend {
+        cost_usd: f64,
+        cached_tokens: u64,
+    },
+    /// Reports the five-hour window, which resets at this Unix time. At 100 it refuses the turn.
+    Quota {
+        used_percent: u32,
+        resets_at: u64,
     },
     /// Prints `stderr` and exits.
     Exit {
@@ -139,7 +149,8 @@ pub enum Kind {
     Control,
     /// Input that was read, and now waits for its turn or for a tool result.
     Queued,
-    /// Input that reached the model, and `{joined}`: whether it joined a running turn.
+    /// Input that reached the model, and `{joined, images, command}`: whether it joined a running
+    /// turn, the media types of its images, and whether its last block ran as a command.
     Prompt,
     /// Input that was only added to the conversation.
     Context,

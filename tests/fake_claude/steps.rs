@@ -97,6 +97,34 @@ impl Turn<'_> {
                 launch.emit(line);
                 (self.last_text, self.api_error) = (message, Some(status));
             }
+            Step::Spend {
+                cost_usd,
+                cached_tokens,
+            } => {
+                self.cost_usd += cost_usd;
+                self.cached_tokens += cached_tokens;
+            }
+            Step::Quota {
+                used_percent,
+                resets_at,
+            } => {
+                let window =
+                    json!({"utilization": f64::from(used_percent) / 100.0, "resetsAt": resets_at});
+                let status = if used_percent < 100 {
+                    "allowed"
+                } else {
+                    "rejected"
+                };
+                let info = json!({"status": status, "resetsAt": resets_at, "rateLimitType": "five_hour", "unifiedWindows": {"five_hour": window}});
+                launch.emit(json!({"type": "rate_limit_event", "rate_limit_info": info}));
+                if used_percent >= 100 {
+                    let message = "You've hit your 5-hour limit".into();
+                    self.take(Step::ApiError {
+                        status: 429,
+                        message,
+                    });
+                }
+            }
             Step::Exit { code, stderr } => {
                 eprintln!("{stderr}");
                 exit(code);
@@ -166,15 +194,16 @@ impl Turn<'_> {
             "task_started",
             json!({"task_id": id, "task_type": "local_bash", "description": gate}),
         );
-        agent.inbox.update(|state| state.background_tasks += 1);
+        agent.change_tasks(|state| drop(state.tasks.insert(id.clone(), gate.clone())));
         thread::spawn(move || {
             await_gate(&gate, || {
                 thread::sleep(GATE_POLL);
-                true
+                agent.inbox.state.lock().tasks.contains_key(&id)
             });
-            agent.inbox.update(|state| {
-                state.background_tasks -= 1;
-                state.queue.push_back(Work::FinishedTask { id, steps });
+            agent.change_tasks(|state| {
+                if state.tasks.remove(&id).is_some() {
+                    state.queue.push_back(Work::FinishedTask { id, steps });
+                }
             });
         });
     }

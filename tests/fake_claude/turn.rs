@@ -17,6 +17,8 @@ pub struct Turn<'a> {
     pub last_text: String,
     pub api_error: Option<u16>,
     pub in_tool: bool,
+    pub cost_usd: f64,
+    pub cached_tokens: u64,
     steps: VecDeque<Step>,
     uuids: Vec<String>,
 }
@@ -33,6 +35,8 @@ impl<'a> Turn<'a> {
             last_text: String::new(),
             api_error: None,
             in_tool: false,
+            cost_usd: 0.0,
+            cached_tokens: 0,
             steps: VecDeque::new(),
             uuids: Vec::new(),
         }
@@ -109,9 +113,11 @@ impl<'a> Turn<'a> {
     }
 
     fn hear(&mut self, input: &Input, joined: bool) {
-        self.agent
-            .launch
-            .note(Kind::Prompt, &input.text, json!({"joined": joined}));
+        self.agent.launch.note(
+            Kind::Prompt,
+            &input.text,
+            json!({"joined": joined, "images": input.images, "command": input.is_command}),
+        );
         self.steps.extend(steps_for(&input.text));
     }
 
@@ -153,7 +159,9 @@ impl<'a> Turn<'a> {
             (_, Some(Stop::Interrupted)) => ("error_during_execution", true, "aborted_streaming"),
         };
         let model = self.agent.launch.model.lock().clone();
+        let spent = json!({"inputTokens": 120, "outputTokens": 30, "cacheReadInputTokens": self.cached_tokens, "costUSD": self.cost_usd});
         json!({
+            "model_usage_since_last_result": {&model: spent},
             "subtype": subtype, "is_error": is_error, "terminal_reason": reason, "num_turns": 1,
             "api_error_status": self.api_error, "usage": usage(), "total_cost_usd": 0.0,
             "modelUsage": {model: {"contextWindow": 1000}},

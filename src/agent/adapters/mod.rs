@@ -8,6 +8,8 @@ mod codex;
 mod command;
 pub mod echo;
 mod openclaw;
+mod slash;
+mod usage;
 
 use std::sync::Arc;
 
@@ -15,8 +17,28 @@ pub use codex::hook::relay as relay_codex_hook;
 
 use super::{AgentError, DriverState, Launched, Runtime, driven};
 use crate::config::{AgentConfig, AgentKind};
+use crate::protocol::fit;
 use crate::sys::process::Child;
 use acp::{Acp, Kind};
+
+/// How many of a directory's conversations are listed, latest first.
+const MAX_CONVERSATIONS: usize = 500;
+/// How many background commands are shown.
+const MAX_TASKS: usize = 64;
+
+/// The start of a text, on one line, to name a conversation or a task by.
+fn title(text: &str) -> String {
+    let words: Vec<_> = fit::prefix(text.trim(), 200).split_whitespace().collect();
+    words.join(" ")
+}
+
+/// Runs file work off the runtime.
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, AgentError> {
+    let done = tokio::task::spawn_blocking(work).await;
+    done.map_err(|error| AgentError::Other(error.to_string()))
+}
 
 pub(super) fn runtime(config: &AgentConfig) -> Arc<dyn Runtime> {
     let config = config.clone();

@@ -5,7 +5,21 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use crate::agent::adapters::{MAX_TASKS, title};
+use crate::protocol::owner::BackgroundTask;
 use crate::protocol::stream::Source;
+
+/// Reads the list of a `background_tasks_changed` message.
+pub fn tasks(listed: &serde_json::Value) -> Vec<BackgroundTask> {
+    let listed = listed.as_array().into_iter().flatten().take(MAX_TASKS);
+    let tasks = listed.filter_map(|task| {
+        Some(BackgroundTask {
+            task_id: title(task["task_id"].as_str()?),
+            description: title(task["description"].as_str().unwrap_or_default()),
+        })
+    });
+    tasks.collect()
+}
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Background {

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::history::OUR_ENTRYPOINT;
 use crate::agent::{Access, Launch};
 use crate::protocol::discovery::DEFAULT_MODEL;
 use crate::sys::process::Spec;
@@ -21,10 +22,12 @@ pub const READ_ONLY_TOOLS: [&str; 3] = ["Read", "Grep", "Glob"];
 const EFFORTS: [&str; 5] = ["low", "medium", "high", "xhigh", "max"];
 const MCP_PREFIX: &str = "mcp__";
 
+/// With another `native_id` than the one to resume, the process holds a copy of that conversation.
 pub fn for_session(program: Spec, launch: &Launch, native_id: &str) -> Spec {
-    let conversation = match launch.resume {
-        Some(_) => "--resume",
-        None => "--session-id",
+    let conversation = match launch.resume.as_deref() {
+        None => vec!["--session-id", native_id],
+        Some(id) if id == native_id => vec!["--resume", id],
+        Some(id) => vec!["--resume", id, "--fork-session", "--session-id", native_id],
     };
     let mut program = program
         .args(STREAM_JSON)
@@ -32,13 +35,19 @@ pub fn for_session(program: Spec, launch: &Launch, native_id: &str) -> Spec {
         .args(["--permission-prompt-tool", "stdio"])
         .args(["--permission-mode", "manual"])
         .args(["--thinking-display", "summarized"])
-        .args([conversation, native_id]);
+        .args(conversation)
+        .envs([("CLAUDE_CODE_ENTRYPOINT", OUR_ENTRYPOINT)]);
     if launch.model != DEFAULT_MODEL {
         program = program.args(["--model", &launch.model]);
     }
-    let mut settings = json!({"useAutoModeDuringPlan": false});
+    let mut settings = json!({
+        "useAutoModeDuringPlan": false,
+        // A shell line in the text of a command or a skill would run with no approval.
+        "disableSkillShellExecution": true,
+        "permissions": {"additionalDirectories": [launch.attachments.to_string_lossy()]},
+    });
     if launch.access == Access::AskAll {
-        settings["permissions"] = json!({"ask": ["*"]});
+        settings["permissions"]["ask"] = json!(["*"]);
     }
     program = program.args(["--settings", &settings.to_string()]);
     if let Tools(Some(tools)) = Tools::of(launch) {

@@ -2,8 +2,13 @@
 
 mod background;
 mod command_line;
+mod commands;
 mod driver;
+mod history;
+mod usage;
 mod wire;
+
+use std::path::{Path, PathBuf};
 
 use futures_util::future::BoxFuture;
 use serde::Deserialize;
@@ -11,9 +16,13 @@ use serde_json::json;
 
 pub use driver::ClaudeDriver;
 
+use super::blocking;
 use crate::agent::driven::drive;
-use crate::agent::{AgentError, Launch, Launched, Probe, Runtime, SkillDirs, Traits, probe};
+use crate::agent::{
+    AgentError, InputId, Launch, Launched, Probe, Runtime, SkillDirs, Traits, probe,
+};
 use crate::config::AgentConfig;
+use crate::protocol::conversation::Summary;
 use crate::protocol::discovery::{Capabilities, Model};
 use crate::protocol::hook::HookType;
 use crate::sys::process::{Line, Scope, Spec};
@@ -23,6 +32,9 @@ const LOGIN_VARIABLES: [&str; 3] = [
     "ANTHROPIC_AUTH_TOKEN",
     "CLAUDE_CODE_OAUTH_TOKEN",
 ];
+
+/// The CLI stores a copy only with its first input.
+const FORK_NOTE: &str = "[This conversation was forked here. The original goes on separately.]";
 
 pub struct Claude {
     config: AgentConfig,
@@ -82,15 +94,16 @@ impl Claude {
             else {
                 continue;
             };
-            let mut models: Vec<Model> = Vec::new();
-            for listed in
-                Vec::<ListedModel>::deserialize(&reply.response["models"]).unwrap_or_default()
-            {
-                // Servers name a model by its alias or by its full id.
-                for id in std::iter::once(listed.value).chain(listed.resolved_model) {
-                    if models.iter().all(|known| known.id != id) {
-                        models.push(Model::new(id, listed.display_name.clone()));
-                    }
+            let listed = Vec::<ListedModel>::deserialize(&reply.response["models"]);
+            let (mut models, mut pinned) = (Vec::new(), Vec::new());
+            for listed in listed.unwrap_or_default() {
+                models.push(Model::new(listed.value, listed.display_name));
+                pinned.extend(listed.resolved_model);
+            }
+            // Servers name a model by its alias or by its full id.
+            for id in pinned {
+                if models.iter().all(|known| known.id != id) {
+                    models.push(Model::new(&id, Some(id.clone())));
                 }
             }
             return Ok(models);
@@ -109,6 +122,12 @@ impl Runtime for Claude {
                 interrupt: true,
                 inject_mid_turn: true,
                 streaming: true,
+                images: true,
+                commands: true,
+                cost: true,
+                quota: true,
+                adoption: true,
+                native_fork: true,
                 hooks: vec![
                     HookType::Tool,
                     HookType::Command,
@@ -117,10 +136,7 @@ impl Runtime for Claude {
                 ],
                 ..Capabilities::default()
             };
-            let program = crate::agent::program(&self.config);
-            let own_dir = program
-                .variable("CLAUDE_CONFIG_DIR")
-                .map_or_else(|| probe::home(&program).join(".claude"), Into::into);
+            let own_dir = own_dir(&crate::agent::program(&self.config));
             let traits = Traits {
                 system_prompt: true,
                 reloads_skills: true,
@@ -152,4 +168,57 @@ impl Runtime for Claude {
             drive(driver, effects, child).await
         })
     }
+
+    fn conversations<'a>(
+        &'a self,
+        cwd: &'a Path,
+        _: &'a Scope,
+    ) -> BoxFuture<'a, Result<Vec<Summary>, AgentError>> {
+        let (own_dir, cwd) = (
+            own_dir(&crate::agent::program(&self.config)),
+            cwd.to_owned(),
+        );
+        Box::pin(blocking(move || history::list(&own_dir, &cwd)))
+    }
+
+    fn is_in_use<'a>(&'a self, id: &'a str, _: &'a Scope) -> BoxFuture<'a, bool> {
+        let own_dir = own_dir(&crate::agent::program(&self.config));
+        let open = blocking(move || history::open_conversations(&own_dir));
+        Box::pin(async move { open.await.map_or(true, |open| open.contains(id)) })
+    }
+
+    fn fork(&self, launch: Launch) -> BoxFuture<'_, Result<String, AgentError>> {
+        Box::pin(async move {
+            let (copy, note) = (uuid::Uuid::new_v4().to_string(), InputId::fresh());
+            let program = command_line::for_session(launch.program(&self.config), &launch, &copy);
+            let mut child = launch.scope.spawn(&program)?;
+            child.write_line(wire::control(
+                "fork",
+                &wire::initialize(&launch.instructions),
+            ));
+            child.write_line(wire::context(&note, FORK_NOTE));
+            loop {
+                let Line::Text(line) = child.next_line().await? else {
+                    continue;
+                };
+                let message: wire::Message<'_> = serde_json::from_str(&line).unwrap_or_default();
+                if message.kind == wire::Kind::Result && message.is_error == Some(true) {
+                    return Err(message.startup_error());
+                }
+                if message.kind == wire::Kind::Result && message.answers(&note) {
+                    child.stop().await;
+                    return Ok(copy);
+                }
+            }
+        })
+    }
+
+    fn resume_args(&self, id: &str) -> Option<Vec<String>> {
+        Some(vec!["--resume".into(), id.into()])
+    }
+}
+
+fn own_dir(program: &Spec) -> PathBuf {
+    let chosen = program.variable("CLAUDE_CONFIG_DIR");
+    chosen.map_or_else(|| probe::home(program).join(".claude"), Into::into)
 }

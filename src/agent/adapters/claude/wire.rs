@@ -6,10 +6,16 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::agent::{AskId, Decision, Effect, InputId, Question, ToolRequest};
+use super::usage::TokenCounts;
+use crate::agent::adapters::slash;
+use crate::agent::{
+    AgentError, AskId, Choice, Decision, Effect, FileChange, FileEdit, InputId, Prompt, Question,
+    ToolRequest,
+};
 use crate::protocol::fit;
-use crate::protocol::stream::Usage;
 
+/// The one sign of a lost conversation that all versions give, in a result or on stderr.
+pub const NO_CONVERSATION: &str = "No conversation found";
 const MAX_REASON_BYTES: usize = 2000;
 /// The CLI refuses a call whose hook is not answered in time, and a daemon may be away for long.
 const HOOK_TIMEOUT_SECS: u32 = 7 * 24 * 3600;
@@ -26,6 +32,7 @@ pub enum Kind {
     ControlRequest,
     ControlResponse,
     ControlCancelRequest,
+    RateLimitEvent,
     #[default]
     #[serde(other)]
     Other,
@@ -61,6 +68,9 @@ pub struct Message<'a> {
     pub response: Option<ControlResponse>,
 
     pub task_id: Option<String>,
+    pub tasks: Value,
+    pub commands: Value,
+    pub rate_limit_info: Value,
     pub status: Value,
     pub compact_metadata: Value,
     pub error_status: Option<u16>,
@@ -79,9 +89,34 @@ pub struct Message<'a> {
     pub errors: Value,
     pub user_message_uuids: Option<Vec<InputId>>,
     pub usage: Option<TokenCounts>,
+    pub model_usage_since_last_result: Value,
+    pub total_cost_usd: Option<f64>,
+    /// The category of an API error.
+    pub error: Value,
+    pub api_error_status: Value,
+    pub api_error_params: Value,
 }
 
 impl Message<'_> {
+    /// Whether this `result` is for that input.
+    pub fn answers(&self, input: &InputId) -> bool {
+        self.user_message_uuids
+            .iter()
+            .flatten()
+            .any(|it| it == input)
+    }
+
+    /// Of a failed `result` that comes in place of the handshake.
+    pub fn startup_error(&self) -> AgentError {
+        let why = self.failure();
+        let is_lost = why.contains(NO_CONVERSATION)
+            || self.startup_failure_reason.as_deref() == Some("resume_target_not_found");
+        match is_lost {
+            true => AgentError::ConversationLost,
+            false => AgentError::Other(why),
+        }
+    }
+
     /// `content` repeats the whole prompt, so the bare reason is preferred.
     pub fn why_blocked(&self) -> String {
         let reason = self.prompt_submit_outcome["reason"].as_str();
@@ -185,30 +220,6 @@ pub struct Block {
     pub is_error: Option<bool>,
 }
 
-#[derive(Clone, Copy, Default, Deserialize)]
-#[serde(default)]
-pub struct TokenCounts {
-    input_tokens: Option<u64>,
-    cache_read_input_tokens: Option<u64>,
-    cache_creation_input_tokens: Option<u64>,
-    output_tokens: Option<u64>,
-}
-
-impl From<TokenCounts> for Usage {
-    fn from(counts: TokenCounts) -> Self {
-        let input = [
-            counts.input_tokens,
-            counts.cache_read_input_tokens,
-            counts.cache_creation_input_tokens,
-        ];
-        Self {
-            input_tokens: input.into_iter().flatten().fold(0, u64::saturating_add),
-            output_tokens: counts.output_tokens.unwrap_or_default(),
-            ..Usage::default()
-        }
-    }
-}
-
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct ControlRequest {
@@ -230,30 +241,45 @@ impl ControlRequest {
             _ => Effect::Other,
         };
         ToolRequest {
+            edits: self.edits().unwrap_or_default(),
             tool: self.tool_name,
             call_id: self.tool_use_id,
             effect,
             args: self.input,
-            edits: Vec::new(),
         }
+    }
+
+    fn edits(&self) -> Option<Vec<FileEdit>> {
+        let replacement = |edit: &Value| {
+            let (old, new) = (edit["old_string"].as_str()?, edit["new_string"].as_str()?);
+            Some(match old {
+                "" => FileChange::Write(new.into()),
+                _ => FileChange::Replace {
+                    old: old.into(),
+                    new: new.into(),
+                    everywhere: edit["replace_all"] == true,
+                },
+            })
+        };
+        let change = match self.tool_name.as_str() {
+            "Write" => FileChange::Write(self.input["content"].as_str()?.into()),
+            "Edit" => replacement(&self.input)?,
+            _ => return None,
+        };
+        let path = self.input["file_path"].as_str()?.into();
+        Some(vec![FileEdit { path, change }])
     }
 }
 
 /// The questions of an `AskUserQuestion` call.
 pub fn questions(input: &Value) -> Vec<Question> {
-    let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
-    let question = |asked: Value| Question {
+    let question = |asked: &Value| Question {
         text: asked["question"].as_str().unwrap_or_default().into(),
-        options: list(&asked["options"])
-            .iter()
-            .filter_map(|option| Some(option["label"].as_str()?.to_owned().into()))
-            .collect(),
+        options: Choice::list(&asked["options"]),
         multiple: asked["multiSelect"] == true,
     };
-    list(&input["questions"])
-        .into_iter()
-        .map(question)
-        .collect()
+    let asked = input["questions"].as_array().into_iter().flatten();
+    asked.map(question).collect()
 }
 
 #[derive(Default, Deserialize)]
@@ -293,7 +319,38 @@ pub fn verdict(ask: &AskId, decision: Decision) -> String {
 }
 
 /// With `literal`, a leading `/` runs no command and an `@path` inlines no file.
+fn input(id: &InputId, content: Value, literal: bool) -> Value {
+    let mut line = json!({"type": "user", "uuid": id, "client_composed": literal});
+    line["message"]["role"] = "user".into();
+    line["message"]["content"] = content;
+    line
+}
+
 pub fn user(id: &InputId, text: &str, literal: bool) -> String {
-    let message = json!({"role": "user", "content": text});
-    json!({"type": "user", "uuid": id, "client_composed": literal, "message": message}).to_string()
+    input(id, text.into(), literal).to_string()
+}
+
+/// Input that is only added to the conversation.
+pub fn context(id: &InputId, text: &str) -> String {
+    let mut line = input(id, text.into(), true);
+    line["shouldQuery"] = false.into();
+    line.to_string()
+}
+
+/// The CLI interprets only the last block, so the text before a command stays literal.
+pub fn prompt(prompt: &Prompt) -> String {
+    let command = prompt.command.as_ref().map(slash::line);
+    if prompt.images.is_empty() && (command.is_none() || prompt.text.is_empty()) {
+        let text = command.as_ref().unwrap_or(&prompt.text);
+        return user(&prompt.id, text, command.is_none());
+    }
+    let images = prompt.images.iter().map(|image| {
+        let source =
+            json!({"type": "base64", "media_type": image.media_type, "data": image.base64});
+        json!({"type": "image", "source": source})
+    });
+    let texts = [&prompt.text].into_iter().chain(&command);
+    let texts = texts.filter(|text| !text.trim().is_empty());
+    let blocks = images.chain(texts.map(|text| json!({"type": "text", "text": text})));
+    input(&prompt.id, blocks.collect(), command.is_none()).to_string()
 }

@@ -3,8 +3,10 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use super::side::Request;
 use super::{ClaudeDriver, Out};
 use crate::agent::adapters::claude::command_line::READ_ONLY_TOOLS;
+use crate::agent::adapters::claude::commands::{Listed, Safety};
 use crate::agent::adapters::claude::wire::{self, ControlResponse, Message};
 use crate::agent::{AgentError, AskId, Decision, Event, InputId, Prompt, TurnOutcome};
 use crate::protocol::discovery::DEFAULT_MODEL;
@@ -12,10 +14,11 @@ use crate::protocol::discovery::DEFAULT_MODEL;
 #[derive(Serialize, Deserialize)]
 pub(super) enum Purpose {
     Initialize,
-    /// These three prepare the prompt with this id.
+    /// These four prepare the prompt with this id.
     FindDefaultModel(InputId),
     SetModel(InputId),
     ReloadSkills(InputId),
+    FindCommand(InputId),
     ContextUse,
     Interrupt,
 }
@@ -23,15 +26,15 @@ pub(super) enum Purpose {
 /// The answer to the `PreToolUse` hook. The model can leave the manual mode by itself, by
 /// `EnterPlanMode` or through a sub-agent that has a mode of its own. The CLI would then decide
 /// in the approver's place, so there each call is made to ask.
-fn hook_opinion(call: &Value) -> Value {
+fn hook_opinion(call: &Value, must_ask: bool) -> Value {
     let only_reads = READ_ONLY_TOOLS
         .iter()
         .any(|tool| call["tool_name"] == *tool);
     match call["permission_mode"].as_str() {
-        None | Some("default" | "manual") => json!({}),
+        None | Some("default" | "manual") if !must_ask => json!({}),
         // `useAutoModeDuringPlan` is off, so a read outside the project asks as usual.
-        Some("plan") if only_reads => json!({}),
-        Some(_) => {
+        Some("plan") if only_reads && !must_ask => json!({}),
+        _ => {
             let ask = json!({"hookEventName": "PreToolUse", "permissionDecision": "ask"});
             json!({"hookSpecificOutput": ask})
         }
@@ -47,12 +50,16 @@ impl ClaudeDriver {
 
     /// Takes the next step towards submitting a prompt.
     pub(super) fn prepare(&mut self, mut prompt: Prompt, out: &mut Out) {
-        let id = prompt.id.clone();
+        let (id, reload) = (prompt.id.clone(), json!({"subtype": "reload_skills"}));
+        let has_model = self.model.as_ref() == Some(&prompt.model);
         if std::mem::take(&mut prompt.reload_skills) {
-            let reload = json!({"subtype": "reload_skills"});
             self.request(Purpose::ReloadSkills(id), &reload, out);
-        } else if self.model.as_ref() == Some(&prompt.model) {
-            return self.submit(id, &prompt.text, out);
+        } else if has_model && prompt.command.is_none() {
+            self.must_ask = false;
+            return self.submit(id, wire::prompt(&prompt), out);
+        } else if has_model {
+            // The CLI must run the file that is about to be judged, and no older text of it.
+            self.request(Purpose::FindCommand(id), &reload, out);
         } else if prompt.model == DEFAULT_MODEL {
             // To `set_model`, `default` means the vendor's choice, not the owner's.
             let read = json!({"subtype": "get_settings"});
@@ -61,6 +68,37 @@ impl ClaudeDriver {
             self.set_model(id, &prompt.model, out);
         }
         self.preparing = Some(prompt);
+    }
+
+    pub(super) fn list_commands(&self, listed: &Value, out: &mut Out) {
+        out.request(Request::ListCommands(
+            self.places.clone(),
+            Listed::all(listed),
+        ));
+    }
+
+    /// A command is judged again before each run, since the agent can edit its file.
+    fn judge_command(&self, id: InputId, skills: &Value, out: &mut Out) {
+        let prompt = self.preparing.as_ref().filter(|prompt| prompt.id == id);
+        if let Some(command) = prompt.and_then(|prompt| prompt.command.as_ref()) {
+            let listed = Listed::all(skills)
+                .into_iter()
+                .find(|it| it.name == command.name);
+            let listed = listed.unwrap_or_else(|| Listed::named(&command.name));
+            out.request(Request::JudgeCommand(self.places.clone(), id, listed));
+        }
+    }
+
+    pub(super) fn run_command(&mut self, id: InputId, safety: Safety, out: &mut Out) {
+        let Some(prompt) = self.preparing.take_if(|prompt| prompt.id == id) else {
+            return;
+        };
+        if safety == Safety::Unsafe {
+            let why = "the command is gone, or now picks a model, has hooks or names a file outside the project";
+            return self.give_up(id, TurnOutcome::Failed(why.into()), out);
+        }
+        self.must_ask = safety == Safety::PreapprovesTools;
+        self.submit(id, wire::prompt(&prompt), out);
     }
 
     fn set_model(&mut self, prompt: InputId, model: &str, out: &mut Out) {
@@ -96,9 +134,11 @@ impl ClaudeDriver {
         match (self.requests.remove(&reply.request_id), reply.error) {
             (Some(Purpose::Initialize), Some(error)) => return Err(AgentError::Other(error)),
             (Some(Purpose::Initialize), None) => {
-                self.is_ready = true;
-                let native_id = Some(self.native_id.clone());
-                out.emit(Event::Ready { native_id });
+                (self.is_ready, self.awaits_commands) = (true, true);
+                self.list_commands(&reply.response["commands"], out);
+            }
+            (Some(Purpose::FindCommand(id)), _) => {
+                self.judge_command(id, &reply.response["skills"], out);
             }
             (Some(Purpose::ContextUse), None) => out.emit(Event::ContextUse {
                 used: reply.response["totalTokens"].as_u64(),
@@ -146,7 +186,8 @@ impl ClaudeDriver {
             return;
         };
         if request.subtype == "hook_callback" {
-            out.write(wire::control_reply(&ask, Ok(hook_opinion(&request.input))));
+            let opinion = hook_opinion(&request.input, self.must_ask);
+            out.write(wire::control_reply(&ask, Ok(opinion)));
         } else if request.subtype != "can_use_tool" {
             let refusal = wire::control_reply(&ask, Err("phonond does not support this request"));
             out.write(refusal);

@@ -3,6 +3,7 @@
 mod control;
 mod output;
 mod provider;
+mod side;
 #[cfg(test)]
 mod tests;
 mod turns;
@@ -10,24 +11,23 @@ mod turns;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::background::Background;
 use super::command_line::Tools;
-use super::wire::{self, Kind, Message};
+use super::commands::Places;
+use super::wire::{self, Kind, Message, NO_CONVERSATION};
 use crate::agent::driver::{Driver, Effects};
-use crate::agent::{AgentError, AskId, Command, Event, InputId, Launch, Prompt, TurnOutcome};
+use crate::agent::{
+    AgentError, AskId, Command, Event, InputId, Launch, Prompt, TurnOutcome, probe,
+};
 use crate::protocol::discovery::DEFAULT_MODEL;
-use crate::protocol::fit;
+use crate::protocol::{Time, fit};
 use crate::sys::process::{Exit, Spec};
 use crate::sys::rpc::well_formed;
 use control::Purpose;
 use output::Streamed;
-use provider::Timer;
 use turns::{Input, Turn};
-
-/// The one sign of a lost conversation that all versions give, in a result or on stderr.
-const NO_CONVERSATION: &str = "No conversation found";
 
 type Out = Effects<ClaudeDriver>;
 
@@ -37,6 +37,15 @@ pub struct ClaudeDriver {
     native_id: String,
     /// The handshake has been answered.
     is_ready: bool,
+    /// `Ready` waits for the list of safe commands.
+    awaits_commands: bool,
+    places: Places,
+    /// The last prompt's command names tools that could run unasked.
+    must_ask: bool,
+    /// The process's cost so far. After a resume it is unknown until the first result.
+    total_cost: Option<f64>,
+    /// Set while the quota is used up. The CLI reports only changes.
+    quota_resets_at: Option<Time>,
     /// The first four groups of a random UUID. A count of the ids made so far completes it.
     id_prefix: String,
     ids_made: u64,
@@ -50,7 +59,7 @@ pub struct ClaudeDriver {
     turn: Option<Turn>,
     /// Inputs that the CLI has but has not started, oldest first.
     queued: Vec<Input>,
-    /// A prompt that waits for a change of model or skills.
+    /// A prompt that waits for a change of model or skills, or for its command to be judged.
     preparing: Option<Prompt>,
     /// The input of each `AskUserQuestion` call that waits for its answers.
     questions: BTreeMap<AskId, Value>,
@@ -69,6 +78,8 @@ impl ClaudeDriver {
             native_id,
             id_prefix: InputId::fresh().split_inclusive('-').take(4).collect(),
             tools: Tools::of(launch),
+            places: Places::new(&launch.cwd, probe::home(program), super::own_dir(program)),
+            total_cost: launch.resume.is_none().then_some(0.0),
             model: knows_model.then(|| launch.model.clone()),
             model_variable: program
                 .variable("ANTHROPIC_MODEL")
@@ -86,9 +97,16 @@ impl ClaudeDriver {
         format!("{}{:012x}", self.id_prefix, self.ids_made)
     }
 
-    fn submit(&mut self, id: InputId, text: &str, out: &mut Out) {
-        out.write(wire::user(&id, text, true));
+    fn submit(&mut self, id: InputId, line: String, out: &mut Out) {
+        out.write(line);
         self.queued.push(Input::Text(id));
+    }
+
+    fn report_ready(&mut self, out: &mut Out) {
+        if std::mem::take(&mut self.awaits_commands) {
+            let native_id = Some(self.native_id.clone());
+            out.emit(Event::Ready { native_id });
+        }
     }
 
     fn follow(&mut self, message: Message<'_>, out: &mut Out) -> Result<(), AgentError> {
@@ -101,14 +119,7 @@ impl ClaudeDriver {
             Kind::System => self.system(message, out),
             Kind::CommandLifecycle => self.lifecycle(&message, out),
             Kind::Result if !self.is_ready && message.is_error == Some(true) => {
-                let why = message.failure();
-                let is_lost = why.contains(NO_CONVERSATION)
-                    || message.startup_failure_reason.as_deref() == Some("resume_target_not_found");
-                return Err(if is_lost {
-                    AgentError::ConversationLost
-                } else {
-                    AgentError::Other(why)
-                });
+                return Err(message.startup_error());
             }
             Kind::Result => self.result(&message, out),
             Kind::ControlRequest => self.control_request(message, out),
@@ -120,6 +131,7 @@ impl ClaudeDriver {
                 self.questions.remove(&ask);
                 out.emit(Event::Withdrawn(ask));
             }
+            Kind::RateLimitEvent => self.quota_changed(&message.rate_limit_info, out),
             Kind::Other => out.emit(Event::Progress),
         }
         Ok(())
@@ -127,13 +139,13 @@ impl ClaudeDriver {
 }
 
 impl Driver for ClaudeDriver {
-    type Side = Timer;
+    type Side = side::Jobs;
 
     fn command(&mut self, command: Command, out: &mut Out) {
         match command {
             Command::Prompt(prompt) => self.prepare(prompt, out),
             Command::Steer { id, text } if self.has_turn() && !self.is_interrupting() => {
-                self.submit(id, &text, out)
+                self.submit(id.clone(), wire::user(&id, &text, true), out)
             }
             Command::Steer { id, .. } => out.emit(Event::Declined(id)),
             Command::Interrupt => {
@@ -144,7 +156,10 @@ impl Driver for ClaudeDriver {
             }
             Command::Decide { ask, decision } => out.write(wire::verdict(&ask, decision)),
             Command::Answer { ask, answers } => self.answer(&ask, answers, out),
-            Command::StopTask(_) => {}
+            Command::StopTask(task) => {
+                let stop = json!({"subtype": "stop_task", "task_id": task});
+                out.write(wire::control(&self.next_id(), &stop));
+            }
             Command::Compact => {
                 let id = InputId::from(self.next_id());
                 out.write(wire::user(&id, "/compact", false));
@@ -165,16 +180,27 @@ impl Driver for ClaudeDriver {
         Ok(())
     }
 
-    fn side_message(&mut self, (): (), out: &mut Out) -> Result<(), AgentError> {
-        self.report_silence(out);
+    fn side_message(&mut self, message: side::Message, out: &mut Out) -> Result<(), AgentError> {
+        match message {
+            side::Message::TimerExpired => self.report_silence(out),
+            side::Message::Commands(commands) => {
+                out.emit(Event::Commands(commands));
+                self.report_ready(out);
+            }
+            side::Message::Judged(prompt, safety) => self.run_command(prompt, safety, out),
+        }
         Ok(())
     }
 
-    async fn open_side(&self) -> Result<Timer, AgentError> {
-        Ok(Timer::default())
+    async fn open_side(&self) -> Result<side::Jobs, AgentError> {
+        Ok(side::Jobs::default())
     }
 
     fn reattached(&mut self, out: &mut Out) {
+        self.report_ready(out);
+        if let Some(prompt) = self.preparing.take_if(|prompt| prompt.command.is_some()) {
+            self.prepare(prompt, out);
+        }
         if self.awaits_provider {
             self.await_provider(out);
         }

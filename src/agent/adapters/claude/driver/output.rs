@@ -48,6 +48,9 @@ impl ClaudeDriver {
     }
 
     pub(super) fn whole_message(&mut self, message: Message<'_>, out: &mut Out) {
+        if message.is_api_error_message == Some(true) {
+            self.api_error(&message);
+        }
         let mut content = message.message.unwrap_or_default();
         let id = Some(content.id.take().unwrap_or_default());
         match &mut self.turn {

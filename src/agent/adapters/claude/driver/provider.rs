@@ -1,44 +1,43 @@
-//! Tells the tenant when the model's provider makes Claude Code wait or retry.
+//! Tells the tenant when the model's provider makes Claude Code wait or retry, or refuses it.
 
 use std::time::Duration;
 
-use tokio::time::Instant;
+use serde_json::Value;
 
+use super::side::Request;
 use super::{ClaudeDriver, Out, Turn};
 use crate::agent::Event;
+use crate::agent::adapters::claude::usage;
 use crate::agent::adapters::claude::wire::Message;
-use crate::agent::driver::Side;
+use crate::agent::adapters::usage::epoch_seconds;
 
 /// The CLI would retry a bad key for three minutes. Its first retry may refresh a login.
 const MAX_REJECTED_ATTEMPTS: u32 = 2;
 /// A wait of this length is worth a system message.
 const LONG_WAIT: Duration = Duration::from_secs(10);
 
-/// Fires `LONG_WAIT` after it was last set. The CLI prints nothing while a request is unanswered.
-#[derive(Default)]
-pub struct Timer(Option<Instant>);
-
-impl Side for Timer {
-    type Message = ();
-    type Request = ();
-
-    async fn next(&mut self) {
-        match self.0 {
-            Some(deadline) => tokio::time::sleep_until(deadline).await,
-            None => std::future::pending().await,
-        }
-        self.0 = None;
-    }
-
-    fn send(&mut self, (): ()) {
-        self.0 = Some(Instant::now() + LONG_WAIT);
-    }
-}
-
 impl ClaudeDriver {
+    pub(super) fn quota_changed(&mut self, info: &Value, out: &mut Out) {
+        let resets_at = epoch_seconds(&info["resetsAt"]);
+        self.quota_resets_at = resets_at.filter(|_| info["status"] == "rejected");
+        let windows = usage::windows(info);
+        out.events
+            .extend((!windows.is_empty()).then_some(Event::Quota(windows)));
+    }
+
+    /// Takes an `assistant` message that reports an error. The result repeats only its text.
+    pub(super) fn api_error(&mut self, message: &Message<'_>) {
+        let resets_at = epoch_seconds(&message.api_error_params["rate_limit_info"]["resetsAt"]);
+        self.quota_resets_at = resets_at.or(self.quota_resets_at);
+        if let (Some(Turn::Reply(reply)), None) = (&mut self.turn, &message.parent_tool_use_id) {
+            reply.refusal = usage::refusal_reason(message);
+        }
+    }
+
+    /// The CLI prints nothing while a request is unanswered.
     pub(super) fn await_provider(&mut self, out: &mut Out) {
         self.awaits_provider = self.is_replying();
-        out.request(());
+        out.request(Request::SetTimer(LONG_WAIT));
     }
 
     pub(super) fn report_silence(&mut self, out: &mut Out) {

@@ -3,13 +3,14 @@ use proptest::sample::select;
 use serde_json::json;
 
 use super::*;
-use crate::agent::Decision;
+use crate::agent::adapters::claude::commands::Safety;
+use crate::agent::{Decision, Invocation};
 
 #[derive(Clone, Debug)]
 enum Step {
     Command(Command),
     Line(String),
-    Timer,
+    Side(side::Message),
 }
 
 /// Few enough that commands, requests and lines often name the same thing.
@@ -28,7 +29,10 @@ fn command() -> impl Strategy<Value = Command> {
                 model: model.into(),
                 reload_skills: flag,
                 images: Vec::new(),
-                command: None,
+                command: (model == "small" && !flag).then(|| Invocation {
+                    name: "init".into(),
+                    arguments: String::new(),
+                }),
             }),
             Command::Steer {
                 id,
@@ -77,6 +81,11 @@ fn message() -> impl Strategy<Value = Value> {
             content("assistant", json!({"type": "text", "text": "hi"})),
             content("assistant", json!({"type": "tool_use", "id": id, "name": "CronCreate", "input": {}})),
             returned,
+            json!({"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": 9, "rateLimitType": "five_hour"}}),
+            json!({"type": "assistant", "is_api_error_message": true, "error": "rate_limit"}),
+            json!({"type": "system", "subtype": "background_tasks_changed", "tasks": [{"task_id": id}]}),
+            json!({"type": "result", "user_message_uuids": [id], "total_cost_usd": 0.5}),
+            json!({"type": "result", "model_usage_since_last_result": {"small": {"costUSD": 0.5}}}),
             json!({"type": "user", "message": {"content": "a summary"}}),
             request(json!({"subtype": "can_use_tool", "tool_name": "Bash", "input": {"command": "ls"}})),
             request(json!({"subtype": "can_use_tool", "tool_name": "AskUserQuestion", "input": questions})),
@@ -117,7 +126,9 @@ fn step() -> impl Strategy<Value = Step> {
         3 => command().prop_map(Step::Command),
         8 => message().prop_map(|message| Step::Line(message.to_string())),
         4 => damaged_message().prop_map(|message| Step::Line(message.to_string())),
-        1 => Just(Step::Timer),
+        1 => Just(Step::Side(side::Message::TimerExpired)),
+        1 => Just(Step::Side(side::Message::Commands(Vec::new()))),
+        1 => id().prop_map(|id| Step::Side(side::Message::Judged(id.into(), Safety::PreapprovesTools))),
         1 => any::<String>().prop_map(Step::Line),
     ]
 }
@@ -130,7 +141,7 @@ fn take(driver: &mut ClaudeDriver, step: Step) -> String {
             driver.command(command, &mut out);
             None
         }
-        Step::Timer => driver.side_message((), &mut out).err(),
+        Step::Side(message) => driver.side_message(message, &mut out).err(),
         Step::Line(line) => driver.line(&line, &mut out).err(),
     };
     format!(

@@ -4,9 +4,13 @@ use serde::{Deserialize, Serialize};
 
 use super::{ClaudeDriver, Out};
 use crate::agent::adapters::claude::wire::{Message, StreamEvent};
+use crate::agent::adapters::claude::{background, usage};
+use crate::agent::adapters::usage::fuller;
 use crate::agent::{Event, InputId, TurnOutcome};
+use crate::protocol::Time;
 use crate::protocol::session::Compaction;
 use crate::protocol::stream::{Source, Usage};
+use crate::protocol::usage::RefusalReason;
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Input {
@@ -35,8 +39,10 @@ pub(super) enum Turn {
 pub(super) struct Reply {
     /// None for a turn that the CLI began by itself.
     prompt: Option<InputId>,
-    /// Why it is being given up, ahead of the CLI's own retries.
+    /// Why it is being given up for its login, ahead of the CLI's own retries.
     pub failure: Option<String>,
+    /// The kind of the last API error.
+    pub refusal: Option<RefusalReason>,
     /// What a hook of the owner's said when it blocked an input.
     blocked: Option<String>,
     /// The tokens of the requests before the last one.
@@ -51,45 +57,41 @@ impl Reply {
             self.earlier_usage = self.streamed_usage();
             self.last_usage = message.usage.unwrap_or_default().into();
         } else if let Some(usage) = event.usage {
-            self.last_usage = combine(self.last_usage, usage.into(), u64::max);
+            self.last_usage = fuller(self.last_usage, usage.into());
         }
     }
 
-    fn streamed_usage(&self) -> Usage {
-        combine(self.earlier_usage, self.last_usage, u64::saturating_add)
+    pub fn streamed_usage(&self) -> Usage {
+        self.earlier_usage + self.last_usage
     }
 
-    fn end(self, result: &Message<'_>, out: &mut Out) {
+    fn end(self, result: &Message<'_>, spent: Usage, resets_at: Option<Time>, out: &mut Out) {
         let streamed = self.streamed_usage();
         let outcome = match (
             self.failure,
             result.terminal_reason.as_deref(),
             &self.blocked,
         ) {
-            (Some(why), ..) => TurnOutcome::Failed(why),
+            (Some(why), ..) => TurnOutcome::failure(why, Some(RefusalReason::Login), None),
             (_, Some("aborted_streaming" | "aborted_tools"), _) => TurnOutcome::Interrupted,
             (.., Some(why)) if result.num_turns == Some(0) => TurnOutcome::Failed(why.clone()),
-            _ if result.is_error == Some(true) => TurnOutcome::Failed(result.failure()),
+            _ if result.is_error == Some(true) => {
+                let reason = usage::refusal_reason(result).or(self.refusal);
+                TurnOutcome::failure(result.failure(), reason, resets_at)
+            }
             _ => TurnOutcome::Completed,
         };
         // The model ran, so the blocked input was one that had joined the turn.
         if let Some(why) = self.blocked.filter(|_| result.num_turns != Some(0)) {
             out.emit(Event::Notice(why));
         }
-        let mut usage = result.usage.map(Usage::from);
-        if outcome == TurnOutcome::Interrupted {
+        let mut usage = fuller(spent, result.usage.unwrap_or_default().into());
+        if outcome != TurnOutcome::Completed {
             // The result leaves out the request that was cut short.
-            usage = Some(combine(streamed, usage.unwrap_or_default(), u64::max));
+            usage = fuller(usage, streamed);
         }
+        let usage = Some(usage).filter(|usage| *usage != Usage::default());
         out.emit(Event::TurnEnded { outcome, usage });
-    }
-}
-
-fn combine(a: Usage, b: Usage, by: fn(u64, u64) -> u64) -> Usage {
-    Usage {
-        input_tokens: by(a.input_tokens, b.input_tokens),
-        output_tokens: by(a.output_tokens, b.output_tokens),
-        ..Usage::default()
     }
 }
 
@@ -150,6 +152,7 @@ impl ClaudeDriver {
         match input {
             Input::Text(id) if self.is_replying() => out.emit(Event::Joined(id)),
             Input::Text(id) => {
+                self.quota_resets_at.take_if(|time| *time <= Time::now());
                 self.turn = Some(Turn::Reply(Reply {
                     prompt: Some(id.clone()),
                     ..Reply::default()
@@ -187,6 +190,8 @@ impl ClaudeDriver {
                     reply.blocked = Some(message.why_blocked());
                 }
             }
+            "commands_changed" => self.list_commands(&message.commands, out),
+            "background_tasks_changed" => out.emit(Event::Tasks(background::tasks(&message.tasks))),
             "task_started" => self.background.task_started(task.into()),
             "task_notification" => self
                 .background
@@ -209,13 +214,8 @@ impl ClaudeDriver {
 
     /// A result ends a turn only if it names its input: a stray one ends nothing.
     pub(super) fn result(&mut self, message: &Message<'_>, out: &mut Out) {
-        let answers = |id: &InputId| {
-            message
-                .user_message_uuids
-                .iter()
-                .flatten()
-                .any(|it| it == id)
-        };
+        let answers = |id: &InputId| message.answers(id);
+        let spent = usage::spent(message, &mut self.total_cost);
         while let Some(at) = self.queued.iter().position(|input| answers(input.id())) {
             let input = self.queued.remove(at);
             self.start_input(input, out);
@@ -226,7 +226,7 @@ impl ClaudeDriver {
         });
         match ended {
             None => return,
-            Some(Turn::Reply(reply)) => reply.end(message, out),
+            Some(Turn::Reply(reply)) => reply.end(message, spent, self.quota_resets_at, out),
             Some(Turn::Compaction { result, .. }) => {
                 let said = message.result.clone().filter(|text| !text.is_empty());
                 let why_not = said.unwrap_or_else(|| "there is nothing to compact".into());

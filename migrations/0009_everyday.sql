@@ -16,7 +16,8 @@ CREATE TABLE written_conversations (
     adopted   INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
 INSERT OR IGNORE INTO written_conversations
-SELECT native_id, tenant, 0 FROM conversations JOIN sessions ON key = session
+SELECT substr(native_id, 1, instr(native_id || char(9), char(9)) - 1), tenant, 0
+FROM conversations JOIN sessions ON key = session
 WHERE native_id IS NOT NULL;
 
 ALTER TABLE turns ADD COLUMN accepted_at INTEGER;

@@ -158,7 +158,8 @@ pub enum Decision {
 
 #[derive(Debug)]
 pub enum Event {
-    /// `native_id` resumes this conversation; it is stored once an input has been `Taken`.
+    /// `native_id` resumes this conversation; it is stored once an input has been `Taken`. What
+    /// follows a tab in it is the adapter's note, and no part of the agent's own id.
     /// Emitted again if it changes.
     Ready {
         native_id: Option<String>,
@@ -378,6 +379,11 @@ pub trait Conversation: Send {
     /// With `Child::position`, what to store once the events are taken. None if the conversation
     /// does not outlive the daemon.
     fn state(&self) -> Option<DriverState> {
+        None
+    }
+
+    /// What the open turn is known to have used, for when it ends without a `TurnEnded`.
+    fn open_usage(&self) -> Option<Usage> {
         None
     }
 

@@ -8,10 +8,11 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, broadcast, watch};
 use tokio_util::task::AbortOnDropHandle;
 
+use super::probe::offered_models;
 use super::{Launch, Launched, Probe, Runtime, Traits, versions};
 use crate::config::{AgentConfig, AgentKind, Config};
 use crate::protocol::discovery::{
-    AgentDescriptor, Capabilities, Change, ChangedNotification, DEFAULT_MODEL, Model, WorkflowRole,
+    AgentDescriptor, Capabilities, Change, ChangedNotification, WorkflowRole,
 };
 use crate::protocol::{AgentId, Code, Result, Time};
 use crate::sys::process::Launcher;
@@ -105,6 +106,15 @@ impl Entry {
             .unwrap_or_default()
     }
 
+    /// The same, and has an unavailable agent probed again for the next caller.
+    async fn current(&self) -> Scan {
+        let scan = self.agents().await;
+        if scan.iter().any(|agent| !agent.descriptor.available) && Self::is_stale(&scan) {
+            self.rescan.notify_one();
+        }
+        scan
+    }
+
     fn is_stale(scan: &Scan) -> bool {
         scan.iter()
             .all(|agent| Time::now().since(agent.descriptor.scanned_at) > RETRY_AFTER)
@@ -187,13 +197,21 @@ impl Agents {
         let entries = self.entries.lock().clone();
         let mut all = Vec::new();
         for entry in entries {
-            let scan = entry.agents().await;
-            if scan.iter().any(|agent| !agent.descriptor.available) && Entry::is_stale(&scan) {
-                entry.rescan.notify_one();
-            }
-            all.extend(scan);
+            all.extend(entry.current().await);
         }
         all
+    }
+
+    /// The first available agent that is `wanted`. Waits for no probe of a later entry.
+    pub async fn first_available(&self, wanted: impl Fn(&AgentId) -> bool) -> Option<Arc<Agent>> {
+        let entries = self.entries.lock().clone();
+        let is_fit = |it: &Arc<Agent>| it.descriptor.available && wanted(&it.descriptor.agent_id);
+        for entry in entries {
+            if let Some(agent) = entry.current().await.into_iter().find(is_fit) {
+                return Some(agent);
+            }
+        }
+        None
     }
 
     /// The agent, available or not. One that lacks only a login is not probed again for this,
@@ -338,16 +356,11 @@ fn describe(config: &AgentConfig, runtime: &Arc<dyn Runtime>, probe: Probe) -> A
         unavailable,
         login_variables,
         version,
-        mut models,
+        models,
         capabilities,
         traits,
     } = probe;
-    if let Some(listed) = &config.models {
-        models = listed.iter().map(|id| Model::new(id, None)).collect();
-    }
-    if models.iter().all(|model| model.id != DEFAULT_MODEL) {
-        models.insert(0, Model::new(DEFAULT_MODEL, None));
-    }
+    let models = offered_models(config, models);
     let capabilities = Capabilities {
         context_injection: true,
         skill_management: traits.skill_dirs.is_some(),

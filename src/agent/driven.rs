@@ -6,12 +6,20 @@ use futures_util::future::{BoxFuture, OptionFuture};
 
 use super::driver::{Driver, Effects, Side};
 use super::{AgentError, Command, Conversation, DriverState, Event, Launched};
+use crate::protocol::fit;
+use crate::protocol::usage::Usage;
 use crate::sys::process::{Child, Exit, Line};
-use crate::sys::rpc::aside_if_large;
+use crate::sys::rpc::{aside_if_large, stdio};
 
 /// The most that one commit takes from one session.
 const LINES_AT_ONCE: usize = 256;
 const OPEN_SIDE_WITHIN: Duration = Duration::from_secs(20);
+/// How much an agent can make us hold: open calls, requests, and answers that it does not read.
+const MAX_HELD_BYTES: usize = 32 << 20;
+/// What is held is measured after so much output, or a quarter of its own size if that is more.
+const MEASURE_AFTER_BYTES: usize = 256 << 10;
+/// What a side channel's message counts as towards that.
+const SIDE_MESSAGE_BYTES: usize = 16 << 10;
 
 struct Driven<D: Driver> {
     driver: D,
@@ -19,6 +27,9 @@ struct Driven<D: Driver> {
     child: Child,
     /// None if the process had exited before we came back to it.
     side: Option<D::Side>,
+    /// The size of the last prompt, which may be held too.
+    prompt_bytes: usize,
+    bytes_until_measure: usize,
 }
 
 /// Runs a driver on a started process. `out` is what its handshake left to do.
@@ -33,11 +44,15 @@ pub async fn drive<D: Driver>(driver: D, out: Effects<D>, mut child: Child) -> L
                 .map_err(too_slow)??,
         ),
     };
+    // After a restart, all that is held may be a prompt.
+    let prompt_bytes = fit::json_len(&driver) + fit::json_len(&child.position());
     let mut driven = Driven {
         driver,
         out,
         child,
         side,
+        prompt_bytes,
+        bytes_until_measure: MEASURE_AFTER_BYTES,
     };
     driven.queue_lines();
     Ok(Box::new(driven))
@@ -58,14 +73,40 @@ impl<D: Driver> Driven<D> {
         (self.out.lines.drain(..)).for_each(|line| self.child.write_line(line));
     }
 
+    fn follow_line(&mut self, line: &str) -> Result<(), AgentError> {
+        if !self.child.is_one_shot() && stdio::is_too_heavy(line) {
+            self.out.emit(Event::skipped_line(line.len()));
+            return Ok(());
+        }
+        self.driver.line(line, &mut self.out)?;
+        self.check_held(line.len())
+    }
+
+    fn check_held(&mut self, bytes_read: usize) -> Result<(), AgentError> {
+        self.bytes_until_measure = self.bytes_until_measure.saturating_sub(bytes_read);
+        if self.bytes_until_measure > 0 {
+            return Ok(());
+        }
+        let held = fit::json_len(&self.driver) + fit::json_len(&self.child.position());
+        self.bytes_until_measure = MEASURE_AFTER_BYTES.max(held / 4);
+        if held > MAX_HELD_BYTES + self.prompt_bytes {
+            return Err(AgentError::Other(format!(
+                "the agent's open calls, requests and unread input passed the limit of {} MiB",
+                MAX_HELD_BYTES >> 20
+            )));
+        }
+        Ok(())
+    }
+
     /// Follows `first`, and the lines that have come with it.
     fn follow(&mut self, first: Result<Line, Exit>) -> Result<(), AgentError> {
-        let more = std::iter::from_fn(|| self.child.next_if_ready());
-        for line in std::iter::once(first).chain(more).take(LINES_AT_ONCE) {
+        let mut first = Some(first);
+        for _ in 0..LINES_AT_ONCE {
+            let Some(line) = first.take().or_else(|| self.child.next_if_ready()) else {
+                break;
+            };
             match line {
-                Ok(Line::Text(line)) => {
-                    aside_if_large(line.len(), || self.driver.line(&line, &mut self.out))?
-                }
+                Ok(Line::Text(line)) => aside_if_large(line.len(), || self.follow_line(&line))?,
                 Ok(Line::Skipped(bytes)) => self.out.emit(Event::skipped_line(bytes)),
                 Err(exit) => return Err(self.driver.exited(exit, &mut self.out)),
             }
@@ -76,6 +117,11 @@ impl<D: Driver> Driven<D> {
 
 impl<D: Driver> Conversation for Driven<D> {
     fn send(&mut self, command: Command) {
+        if let Command::Prompt(prompt) = &command {
+            let images: usize = prompt.images.iter().map(|image| image.base64.len()).sum();
+            // Escapes make text longer.
+            self.prompt_bytes = images + 2 * prompt.text.len();
+        }
         self.driver.command(command, &mut self.out);
         self.queue_lines();
     }
@@ -90,7 +136,8 @@ impl<D: Driver> Conversation for Driven<D> {
             let followed = tokio::select! {
                 biased;
                 line = self.child.next_line() => self.follow(line),
-                Some(message) = side => self.driver.side_message(message, &mut self.out),
+                Some(message) = side => (self.driver.side_message(message, &mut self.out))
+                    .and_then(|()| self.check_held(SIDE_MESSAGE_BYTES)),
             };
             self.queue_lines();
             followed
@@ -114,6 +161,10 @@ impl<D: Driver> Conversation for Driven<D> {
         let state = serde_json::value::to_raw_value(&self.driver);
         let unstorable = |error: &_| tracing::error!(%error, "the agent's state cannot be stored");
         state.inspect_err(unstorable).ok().map(DriverState)
+    }
+
+    fn open_usage(&self) -> Option<Usage> {
+        self.driver.open_usage()
     }
 
     fn child(&mut self) -> Option<&mut Child> {

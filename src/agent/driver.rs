@@ -10,6 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{AgentError, Command, Event};
+use crate::protocol::usage::Usage;
 use crate::sys::process::Exit;
 
 pub trait Driver: Serialize + DeserializeOwned + Send + Sync + 'static {
@@ -33,6 +34,11 @@ pub trait Driver: Serialize + DeserializeOwned + Send + Sync + 'static {
 
     /// The side channel is new, and its requests may have been lost: repeat those still open.
     fn reattached(&mut self, _out: &mut Effects<Self>) {}
+
+    /// See `Conversation::open_usage`.
+    fn open_usage(&self) -> Option<Usage> {
+        None
+    }
 
     fn exited(&mut self, exit: Exit, _out: &mut Effects<Self>) -> AgentError {
         exit.into()

@@ -1,16 +1,21 @@
 //! What an adapter finds out about its agent, and helpers for finding it.
 
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::protocol::AgentId;
-use crate::protocol::discovery::{Capabilities, Model};
+use crate::config::AgentConfig;
+use crate::protocol::discovery::{Capabilities, DEFAULT_MODEL, Model};
+use crate::protocol::{AgentId, fit};
 use crate::sys::process::{Capture, Captured, Scope, Spec};
 
 const COMMAND_LIMITS: Capture = Capture {
     timeout: Duration::from_secs(30),
     max_bytes: 1 << 20,
 };
+
+const MAX_MODELS: usize = 2000;
+const MAX_MODEL_NAME_BYTES: usize = 256;
 
 #[derive(Clone, Debug)]
 pub struct Probe {
@@ -76,6 +81,31 @@ pub struct SkillDirs {
     pub project: Option<&'static str>,
 }
 
+/// The entry's own models, or else those that were `found`, with `default` and with distinct names.
+pub(super) fn offered_models(config: &AgentConfig, found: Vec<Model>) -> Vec<Model> {
+    let listed = config.models.as_ref();
+    let mut models = listed.map_or(found, |ids| {
+        ids.iter().map(|id| Model::new(id, None)).collect()
+    });
+    let mut ids = HashSet::new();
+    models.retain(|model| model.id.len() <= MAX_MODEL_NAME_BYTES && ids.insert(model.id.clone()));
+    models.truncate(MAX_MODELS);
+    if models.iter().all(|model| model.id != DEFAULT_MODEL) {
+        models.insert(0, Model::new(DEFAULT_MODEL, None));
+    }
+    let mut uses = HashMap::<String, usize>::new();
+    for name in models.iter_mut().filter_map(|it| it.display_name.as_mut()) {
+        fit::cut(name, MAX_MODEL_NAME_BYTES);
+        *uses.entry(name.clone()).or_default() += 1;
+    }
+    for model in &mut models {
+        if let Some(name) = model.display_name.as_mut().filter(|name| uses[*name] > 1) {
+            *name = format!("{name} ({})", model.id);
+        }
+    }
+    models
+}
+
 /// The home directory as the agent will see it.
 pub(super) fn home(program: &Spec) -> PathBuf {
     program
@@ -119,7 +149,7 @@ pub(super) async fn version(scope: &Scope, program: Spec) -> Result<String, Stri
         let stderr = String::from_utf8_lossy(&output.stderr);
         return Err(format!(
             "{name} --version failed: {}",
-            crate::protocol::fit::prefix(stderr.trim(), 300)
+            fit::prefix(stderr.trim(), 300)
         ));
     }
     let text = String::from_utf8_lossy(&output.stdout);

@@ -127,13 +127,12 @@ impl App {
     }
 
     async fn default_agent(&self) -> Result<AgentId> {
-        let (agents, policy) = (self.agents.list().await, self.tenants.local().policy());
-        let mut offered = agents.iter().map(|agent| &agent.descriptor);
-        let first =
-            offered.find(|agent| agent.available && policy.check_agent(&agent.agent_id).is_ok());
+        let policy = self.tenants.local().policy();
+        let is_allowed = |id: &AgentId| policy.check_agent(id).is_ok();
+        let first = self.agents.first_available(is_allowed).await;
         let none =
             || Code::AgentUnavailable.because("no agent is available; `phonond doctor` says why");
-        Ok(first.ok_or_else(none)?.agent_id.clone())
+        Ok(first.ok_or_else(none)?.descriptor.agent_id.clone())
     }
 
     async fn scratch_project(&self) -> Result<String> {

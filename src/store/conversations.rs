@@ -63,6 +63,11 @@ impl Db<'_> {
     }
 }
 
+/// The agent's own id for a conversation. An adapter may add a note of its own after a tab.
+pub(super) fn own_id(native_id: &str) -> &str {
+    native_id.split_once('\t').map_or(native_id, |(id, _)| id)
+}
+
 fn check_context(items: usize, bytes: usize) -> Result<()> {
     if items > MAX_CONTEXT_ITEMS || bytes > MAX_CONTEXT_BYTES {
         return Err(Code::LimitReached.because(format!(
@@ -83,7 +88,8 @@ impl Tx<'_> {
 
     /// A conversation with a new id is no longer one that the owner knows of.
     pub fn set_native_id(&self, session: LogId, native_id: Option<&str>) -> Result<()> {
-        let sql = "UPDATE conversations SET native_id = ?2, is_shared = 0
+        let sql = "UPDATE conversations SET native_id = ?2,
+                     is_shared = is_shared AND instr(?2, native_id || char(9)) IS 1
                    WHERE session = ?1 AND native_id IS NOT ?2";
         match (self.run(sql, params![session, native_id])?, native_id) {
             (1.., Some(native_id)) => self.note_written(session, native_id, false),
@@ -100,7 +106,7 @@ impl Tx<'_> {
     fn note_written(&self, session: LogId, native_id: &str, adopted: bool) -> Result<()> {
         let sql = "INSERT OR IGNORE INTO written_conversations
                    SELECT ?2, tenant, ?3 FROM sessions WHERE key = ?1";
-        self.run(sql, params![session, native_id, adopted])
+        self.run(sql, params![session, own_id(native_id), adopted])
             .map(drop)
     }
 

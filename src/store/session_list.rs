@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use rusqlite::{Row, ToSql};
 
+use super::conversations::own_id;
 use super::{Audience, Db, Json, Word};
 use crate::protocol::session::{Descriptor, Status};
 use crate::protocol::{AgentId, Error, Result, SessionId, TenantName, Time, owner};
@@ -88,7 +89,7 @@ fn read_view(row: &Row) -> rusqlite::Result<(SessionCursor, owner::Session)> {
         status: row.get::<_, Word<_>>(13)?.0,
         queued_count: row.get(14)?,
         worktree_id: row.get(15)?,
-        conversation_id: row.get(16)?,
+        conversation_id: (row.get::<_, Option<String>>(16)?).map(|id| own_id(&id).into()),
     };
     let cursor = SessionCursor {
         key: row.get(0)?,

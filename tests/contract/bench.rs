@@ -30,7 +30,7 @@ impl Bench {
         let strict = rig.add_tenant("strict").await;
         rig.configure_server(
             "work",
-            toml! { policy = { allow_global_skill_install = true } },
+            toml! { policy = { allow_global_skill_install = true, allow_adopt = true } },
         );
         rig.configure_server(
             "strict",
@@ -65,7 +65,7 @@ impl Bench {
         self.chat_with(json!({})).await
     }
 
-    /// With more `session.create` params.
+    /// With more `session.create` params. A `project` is one that `Tenant::project` gave.
     pub async fn chat_with(&mut self, params: Value) -> Chat {
         self.open(self.tenant.clone(), params).await
     }
@@ -75,7 +75,10 @@ impl Bench {
     }
 
     async fn open(&mut self, tenant: Tenant, mut params: Value) -> Chat {
-        let project = tenant.project(&unique("project")).await;
+        let project = match params["project"].take() {
+            Value::Null => tenant.project(&unique("project")).await,
+            project => project,
+        };
         params["project"] = project["projectId"].clone();
         params["agent"] = json!(self.agent.id());
         params["verbosity"] = json!("trace");
@@ -86,6 +89,32 @@ impl Bench {
             project_id: text(&project["projectId"]),
             directory: text(&project["path"]).into(),
         }
+    }
+
+    pub async fn fork(&mut self, chat: &Chat) -> Chat {
+        let forked = chat.call("session.fork", json!({})).await;
+        let session = chat.tenant.session_by_id(&text(&forked["sessionId"]));
+        self.sessions.push(session.clone());
+        Chat {
+            session,
+            project_id: chat.project_id.clone(),
+            directory: chat.directory.clone(),
+        }
+    }
+
+    /// Calls the local API as the owner.
+    pub async fn owner(&self, method: &str, path: &str, body: Value) -> Value {
+        let response = self
+            .rig
+            .http(method, path)
+            .await
+            .json(&body)
+            .send()
+            .await
+            .unwrap();
+        let (status, body) = (response.status(), response.json().await.unwrap());
+        assert!(status.is_success(), "{path}: {body}");
+        body
     }
 
     pub fn script(&self, replies: impl IntoIterator<Item = Reply>) -> Script {
@@ -149,6 +178,12 @@ impl Chat {
 
     pub fn has(&self, name: &str) -> bool {
         self.directory.join(name).exists()
+    }
+
+    pub fn write(&self, name: &str, content: &str) {
+        let path = self.directory.join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
     }
 
     /// Makes a folder, and gives a command to remove it. Every agent asks before such a command.

@@ -182,8 +182,14 @@ async fn an_interrupted_turn_counts_the_tokens_that_had_streamed(bench: &mut Ben
     chat.call("session.interrupt", json!({})).await;
     let end = turn.end().await;
     assert_eq!([&end["status"], &end["text"]], ["interrupted", "Half"]);
-    let usage = json!({"inputTokens": 2 * INPUT_TOKENS, "outputTokens": OUTPUT_TOKENS});
-    assert_eq!(end["usage"], usage);
+    assert_eq!(end["usage"]["inputTokens"], 2 * INPUT_TOKENS);
+    // The CLI estimates the output of the request that was cut short.
+    let output = end["usage"]["outputTokens"].as_u64().unwrap();
+    assert!(
+        (OUTPUT_TOKENS..2 * OUTPUT_TOKENS).contains(&output),
+        "{end}"
+    );
+    assert!(end["usage"]["costUsd"].as_f64() > Some(0.0), "{end}");
 }
 
 async fn a_prompt_that_the_owners_hook_blocks_fails_with_the_reason(bench: &mut Bench) {

@@ -25,6 +25,49 @@ pub fn write_file(cli: Cli, path: &Path, line: &str) -> Reply {
     }
 }
 
+/// A tool call that replaces a line of a file.
+pub fn edit_file(cli: Cli, path: &Path, old: &str, new: &str) -> Reply {
+    let mut args = json!({"file_path": path, "old_string": old, "new_string": new});
+    match cli {
+        Cli::ClaudeCode => Reply::call("Edit", args),
+        Cli::Codex => {
+            let path = path.display();
+            let patch = format!(
+                "*** Begin Patch\n*** Update File: {path}\n@@\n-{old}\n+{new}\n*** End Patch"
+            );
+            Reply::call("apply_patch", json!(patch))
+        }
+        Cli::OpenCode | Cli::AnyAcp => Reply::call(
+            "edit",
+            json!({"filePath": path, "oldString": old, "newString": new}),
+        ),
+        Cli::Hermes => Reply::call(
+            "patch",
+            json!({"mode": "replace", "path": path, "old_string": old, "new_string": new}),
+        ),
+        Cli::Gemini => {
+            args["instruction"] = json!("Change it.");
+            Reply::call("replace", args)
+        }
+        Cli::OpenClaw => panic!("OpenClaw asks about no edit"),
+    }
+}
+
+/// The arguments that run one prompt in the CLI's own interface, after those that open a conversation.
+pub fn by_hand<'a>(cli: Cli, opening: &[&'a str], prompt: &'a str) -> Vec<&'a str> {
+    match cli {
+        Cli::ClaudeCode | Cli::Gemini => [opening, &["-p", prompt]].concat(),
+        Cli::Codex => [
+            &["exec", "-c", "model_provider=scripted"],
+            opening,
+            &[prompt],
+        ]
+        .concat(),
+        Cli::OpenCode => [&["run"], opening, &[prompt]].concat(),
+        _ => panic!("{cli:?} cannot share a conversation"),
+    }
+}
+
 /// A tool call that only looks at a file.
 pub fn read_file(cli: Cli, path: &Path) -> Reply {
     match cli {

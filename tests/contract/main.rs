@@ -18,11 +18,15 @@ mod scenario;
 
 mod acp;
 mod approvals;
+mod attachments;
 mod bench;
 mod claude;
 mod codex;
 mod command;
+mod commands;
+mod conversations;
 mod dialect;
+mod edits;
 mod memory;
 mod openclaw;
 mod questions;
@@ -31,6 +35,7 @@ mod scripted_acp;
 mod skills;
 mod survival;
 mod turns;
+mod usage;
 
 use real::{Cli, Version};
 use scenario::Scenario;
@@ -42,6 +47,11 @@ const SHARED: &[&[Scenario]] = &[
     runs::SCENARIOS,
     skills::SCENARIOS,
     memory::SCENARIOS,
+    attachments::SCENARIOS,
+    commands::SCENARIOS,
+    usage::SCENARIOS,
+    edits::SCENARIOS,
+    conversations::SCENARIOS,
     survival::SCENARIOS,
 ];
 

@@ -29,6 +29,9 @@ async fn discovery_gives_the_version_and_models(bench: &mut Bench) {
     let models = agent["models"].as_array().unwrap();
     let other = bench.agent.setup.other_model;
     assert!(models.iter().any(|model| model["id"] == other), "{agent}");
+    let name = |model: &Value| text(model.get("displayName").unwrap_or(&model["id"]));
+    let names: std::collections::BTreeSet<_> = models.iter().map(name).collect();
+    assert_eq!(names.len(), models.len(), "{agent}");
     assert_eq!(bench.agent.model.requests().len(), 0, "a probe cost tokens");
 }
 

@@ -8,6 +8,7 @@ mod codex;
 mod command;
 pub mod echo;
 mod openclaw;
+mod patch;
 mod slash;
 mod usage;
 

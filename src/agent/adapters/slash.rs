@@ -48,13 +48,13 @@ pub fn line(Invocation { name, arguments }: &Invocation) -> String {
 }
 
 /// Whether a command's text would inline something from outside the project, or leaves the path to
-/// its arguments. Blocks.
-pub fn mentions_outside(template: &str, project: &Path, home: &Path) -> bool {
+/// its arguments. A relative path starts at `base`. Blocks.
+pub fn mentions_outside(template: &str, base: &Path, project: &Path, home: &Path) -> bool {
     let project = project.canonicalize().unwrap_or_else(|_| project.into());
     let is_outside = |path: &str| {
         let path = match path.strip_prefix('~') {
             Some(rest) => home.join(rest.trim_start_matches('/')),
-            None => project.join(path),
+            None => base.join(path),
         };
         path.canonicalize()
             .is_ok_and(|real| !real.starts_with(&project))
@@ -73,7 +73,7 @@ pub fn mentions_outside(template: &str, project: &Path, home: &Path) -> bool {
         !template[..at].ends_with(|it| is_word(it) || it == '`')
             && (mention.contains('$')
                 || mention.contains("..")
-                || is_outside(mention)
+                || !mention.is_empty() && is_outside(mention)
                 || shorter.any(|path| path.ends_with(is_word) && is_outside(path)))
     })
 }
@@ -102,7 +102,10 @@ mod tests {
             "@../key",
             "@$1",
         ] {
-            assert!(mentions_outside(outside, &project, home), "{outside}");
+            assert!(
+                mentions_outside(outside, &project, &project, home),
+                "{outside}"
+            );
         }
         for inside in [
             "@notes",
@@ -111,7 +114,10 @@ mod tests {
             "from '@/parts/Button'",
             "a @ b",
         ] {
-            assert!(!mentions_outside(inside, &project, home), "{inside}");
+            assert!(
+                !mentions_outside(inside, &project, &project, home),
+                "{inside}"
+            );
         }
     }
 

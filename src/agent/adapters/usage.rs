@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::protocol::Time;
 use crate::protocol::usage::{RefusalReason, Usage};
+use crate::protocol::{Time, fit};
 
 /// Agents give 0 for a count or a price that they do not know, so 0 is left out.
 pub fn known(input: u64, output: u64, cached: u64, cost: f64) -> Usage {
@@ -47,4 +47,49 @@ pub fn reason_of_status(http_status: u64) -> Option<RefusalReason> {
         402 | 429 => Some(RefusalReason::Quota),
         _ => None,
     }
+}
+
+/// For the agents that pass a provider's error on as text.
+pub fn reason_of_text(error: &str) -> Option<RefusalReason> {
+    use RefusalReason::*;
+    const PHRASES: [(RefusalReason, &[&str]); 3] = [
+        (
+            Context,
+            &[
+                "context length",
+                "context window",
+                "context overflow",
+                "prompt is too long",
+            ],
+        ),
+        (
+            Login,
+            &[
+                "401",
+                "unauthorized",
+                "invalid api key",
+                "api key not valid",
+                "authentication",
+            ],
+        ),
+        (
+            Quota,
+            &[
+                "429",
+                "rate limit",
+                "usage limit",
+                "quota",
+                "credit balance",
+            ],
+        ),
+    ];
+    let error = fit::prefix(error, 2000).to_lowercase();
+    let words = error.split(|it: char| !it.is_alphanumeric());
+    let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+    let text = format!(" {} ", words.join(" "));
+    let is_said = |phrase: &&str| text.contains(&format!(" {phrase} "));
+    let found = PHRASES
+        .iter()
+        .find(|(_, phrases)| phrases.iter().any(is_said));
+    found.map(|(reason, _)| *reason)
 }

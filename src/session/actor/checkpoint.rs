@@ -10,7 +10,7 @@ use tokio::sync::oneshot;
 use super::Actor;
 use super::asks::{Ask, Asks};
 use super::compaction::Compaction;
-use super::life::{Life, Reach, Stop};
+use super::life::{Life, Stop};
 use crate::agent::{self, DriverState};
 use crate::protocol::{Result, TurnId};
 use crate::session::Session;
@@ -191,7 +191,7 @@ impl Actor {
             (checkpoint.is_compacting).then(|| Compaction::with_agent(oneshot::channel().0));
         let lost = |why: String| Stop {
             ending: Ending::failed(why),
-            reach: Reach::Process,
+            ..Stop::spare()
         };
         let stop = match (checkpoint.agent, child) {
             (Agent::Stopping(stop), _) => stop,

@@ -32,14 +32,14 @@ impl Actor {
                 }
             }
             Step::Evicted => self.retire_agent(),
-            Step::Stopped(ending) => {
+            Step::Stopped(ending, usage) => {
                 if self.is_compacting() {
                     let why = ending.reason.as_deref().unwrap_or_default();
                     self.end_compaction(Err(Error::internal(why)));
                 }
                 self.asks.clear(&mut self.journal, self.turns.running());
                 let moved = self.turns.agent_gone(ending);
-                self.record(moved, None);
+                self.record(moved, usage);
                 self.output.forget_calls();
                 self.share.show_tasks(&[]);
             }
@@ -94,7 +94,15 @@ impl Actor {
     /// The running turn ends this way once the process is gone.
     pub(super) fn stop_agent(&mut self, ending: Ending, reach: Reach) {
         if self.life.live().is_some() {
-            self.life.stop(Stop { ending, reach }, &self.session);
+            let usage = self.life.open_usage();
+            self.life.stop(
+                Stop {
+                    ending,
+                    reach,
+                    usage,
+                },
+                &self.session,
+            );
         }
     }
 

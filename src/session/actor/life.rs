@@ -4,6 +4,7 @@ use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::{AgentError, Command};
+use crate::protocol::usage::Usage;
 use crate::session::Session;
 use crate::session::live::Live;
 use crate::session::pool::Idle;
@@ -26,6 +27,8 @@ pub struct Stop {
     /// How the running turn ends when the process is gone.
     pub ending: Ending,
     pub reach: Reach,
+    /// What the running turn is known to have used.
+    pub usage: Option<Usage>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -42,7 +45,7 @@ pub enum Step {
     /// The agent has said something, or is gone.
     Received(Result<(), AgentError>),
     Evicted,
-    Stopped(Ending),
+    Stopped(Ending, Option<Usage>),
 }
 
 impl Stop {
@@ -51,6 +54,7 @@ impl Stop {
         Self {
             ending: Ending::failed("the agent was stopped"),
             reach: Reach::Process,
+            usage: None,
         }
     }
 }
@@ -81,6 +85,10 @@ impl Life {
             (Self::Idle(live, _), None) => Self::Working(live),
             (unchanged, _) => unchanged,
         };
+    }
+
+    pub fn open_usage(&mut self) -> Option<Usage> {
+        self.live()?.conversation.open_usage()
     }
 
     /// Stops the agent in whatever state it is; `Step::Stopped` follows.
@@ -130,7 +138,7 @@ impl Life {
             },
             Self::Stopping(stop, stopped) => {
                 stopped.await;
-                (Self::Absent, Step::Stopped(stop.ending.clone()))
+                (Self::Absent, Step::Stopped(stop.ending.clone(), stop.usage))
             }
         };
         *self = life;

@@ -311,7 +311,8 @@ impl Actor {
         self.answer_launch(&Err(self.session.terminated()));
         (self.preparing, self.keep_open) = (None, None);
         let moved = self.turns.end_all(&Ending::interrupted(why));
-        self.record(moved, None);
+        let usage = self.life.open_usage();
+        self.record(moved, usage);
         self.journal.push(Change::Terminated);
         let reach = Reach::Descendants;
         self.life.stop(

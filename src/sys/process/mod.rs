@@ -20,4 +20,4 @@ pub use keeper_client::{Exit, KEEPER_GONE};
 pub use launcher::{Launcher, Scope};
 pub use lines::Line;
 pub use spec::{SpawnError, Spec};
-pub(super) use sweep::MARK_VARIABLE;
+pub use sweep::MARK_VARIABLE;

@@ -10,6 +10,7 @@ use crate::sys::process::{Child, Exit, Line};
 
 /// How many messages may arrive while `call` waits. Only a replay of history sends more.
 const MAX_SET_ASIDE: usize = 4096;
+const MAX_SET_ASIDE_BYTES: usize = 16 << 20;
 
 #[derive(Debug)]
 pub enum Incoming {
@@ -30,10 +31,16 @@ pub enum Incoming {
     Skipped(usize),
 }
 
+/// Whether a line of an agent's has so many small values that parsing it would take over 128 MiB.
+pub fn is_too_heavy(line: &str) -> bool {
+    super::outgrows(line.as_bytes(), 128 << 20)
+}
+
 pub struct Peer {
     child: Child,
     last_id: u64,
-    set_aside: VecDeque<Incoming>,
+    /// Each with the memory that it takes.
+    set_aside: VecDeque<(Incoming, usize)>,
 }
 
 impl Peer {
@@ -62,37 +69,59 @@ impl Peer {
         let awaited = self.request(method, params);
         loop {
             match self.read().await? {
-                Incoming::Response { id, outcome } if id == awaited => return Ok(outcome),
-                other => {
-                    if self.set_aside.len() == MAX_SET_ASIDE {
-                        self.set_aside.pop_front();
-                    }
-                    self.set_aside.push_back(other);
-                }
+                (Incoming::Response { id, outcome }, _) if id == awaited => return Ok(outcome),
+                other => self.put_aside(other),
             }
         }
     }
 
-    /// Drops what arrived during earlier calls, such as the history that a resume replays.
-    pub fn discard_set_aside(&mut self) {
-        self.set_aside.clear();
+    /// Waits for a message, which stays set aside. None if the process is gone. Cancel-safe.
+    pub async fn peek(&mut self, wanted: impl Fn(&Incoming) -> bool) -> Option<&Incoming> {
+        while !self.set_aside.iter().any(|(it, _)| wanted(it)) {
+            let next = self.read().await.ok()?;
+            self.put_aside(next);
+        }
+        self.set_aside
+            .iter()
+            .map(|(it, _)| it)
+            .find(|it| wanted(it))
+    }
+
+    fn put_aside(&mut self, incoming: (Incoming, usize)) {
+        self.set_aside.push_back(incoming);
+        while self.set_aside.len() > MAX_SET_ASIDE
+            || self.set_aside.iter().map(|(_, bytes)| bytes).sum::<usize>() > MAX_SET_ASIDE_BYTES
+        {
+            self.set_aside.pop_front();
+        }
+    }
+
+    /// Drops the rest of what arrived during earlier calls.
+    pub fn retain_set_aside(&mut self, keep: impl Fn(&Incoming) -> bool) {
+        self.set_aside.retain(|(it, _)| keep(it));
     }
 
     /// Ends the handshake: gives the child, the last request id, and what `call` set aside.
-    pub fn into_parts(self) -> (Child, u64, VecDeque<Incoming>) {
-        (self.child, self.last_id, self.set_aside)
+    pub fn into_parts(self) -> (Child, u64, Vec<Incoming>) {
+        let early = self.set_aside.into_iter().map(|(it, _)| it);
+        (self.child, self.last_id, early.collect())
     }
 
     pub fn notify(&mut self, method: &str, params: &impl Serialize) {
         self.child.write_line(super::notification(method, params));
     }
 
-    async fn read(&mut self) -> Result<Incoming, Exit> {
+    async fn read(&mut self) -> Result<(Incoming, usize), Exit> {
         loop {
             match self.child.next_line().await? {
-                Line::Skipped(bytes) => return Ok(Incoming::Skipped(bytes)),
+                Line::Skipped(bytes) => return Ok((Incoming::Skipped(bytes), 0)),
+                Line::Text(line) if is_too_heavy(&line) => {
+                    return Ok((Incoming::Skipped(line.len()), 0));
+                }
                 Line::Text(line) => match Incoming::parse(&line) {
-                    Some(incoming) => return Ok(incoming),
+                    Some(incoming) => {
+                        return Ok((incoming, line.len() + super::tree_bytes(line.as_bytes())));
+                    }
                     None => tracing::debug!(
                         line = crate::protocol::fit::prefix(&line, 200),
                         "ignored output"

@@ -10,9 +10,11 @@ pub mod setup;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
+use tokio::process::{Child, Command};
 
 use crate::support::rig::Rig;
 pub use model::{Gate, ModelServer, Reply, Request, Script};
@@ -135,6 +137,26 @@ impl RealAgent {
     /// Puts this agent in the rig's config. The rig's fake agent gives way to a real Claude Code.
     pub fn join(&self, rig: &mut Rig) {
         rig.configure_agent(self.id(), toml::Table::try_from(self.config()).unwrap());
+    }
+
+    /// The CLI as its owner would start it in `directory`. It is killed when dropped.
+    pub fn by_hand(&self, directory: &Path, args: &[&str]) -> Child {
+        let mut command = Command::new(self.bin.join(self.setup.program));
+        command
+            .args(args)
+            .current_dir(directory)
+            .env_clear()
+            .envs(self.env());
+        // With no terminal, Claude Code would record the run as a program's.
+        command
+            .env("CLAUDE_CODE_ENTRYPOINT", "claude-vscode")
+            .env("PWD", directory);
+        command.env("GEMINI_CLI_TRUST_WORKSPACE", "true");
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
+        command.kill_on_drop(true).spawn().unwrap()
     }
 
     /// A model reply that calls this CLI's shell tool.

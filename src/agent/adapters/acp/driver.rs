@@ -12,6 +12,7 @@ use super::permissions::{Permissions, response};
 use super::settings::Settings;
 use super::turn::Turn;
 use super::wire::{self, Call, Update, detailed};
+use crate::agent::adapters::usage::since;
 use crate::agent::driver::{Driver, Effects};
 use crate::agent::{AgentError, Command, Event, Prompt, TurnOutcome};
 use crate::protocol::fit;
@@ -133,7 +134,7 @@ impl Driver for AcpDriver {
             Message::Settled(id) => self.api_asks.forget(|ask| *ask == id, &mut events),
             Message::Retry(retry) => events.extend(retry.notice(&mut self.retry_due)),
             Message::TotalUsage(total) => {
-                let usage = total.map(|total| self.usage_since_last_turn(total));
+                let usage = total.and_then(|total| self.usage_since_last_turn(total));
                 match std::mem::take(&mut self.phase) {
                     Phase::Counting(outcome) => events.push(Event::TurnEnded { outcome, usage }),
                     other => self.phase = other,
@@ -194,8 +195,9 @@ impl AcpDriver {
         if let Some(call) = self.settings.set_thinking(&mut out.events) {
             return self.configure(prompt, None, call, out);
         }
-        let request = self.call(wire::prompt(&prompt.text), out);
-        self.phase = Phase::Running(Box::new(Turn::new(prompt.id, request)));
+        let (input, is_command) = (prompt.id.clone(), prompt.command.is_some());
+        let request = self.call(wire::prompt(prompt), out);
+        self.phase = Phase::Running(Box::new(Turn::new(input, request, is_command)));
     }
 
     /// Input has joined as soon as it is written: from then on the model may act on it, so it
@@ -211,7 +213,7 @@ impl AcpDriver {
         turn.requests
             .extend((self.last_request + 1..).take(steers.len()));
         for (input, text) in steers {
-            self.call(wire::prompt(&text), out);
+            self.call(wire::text(&text), out);
             out.emit(Event::Joined(input));
         }
     }
@@ -266,6 +268,11 @@ impl AcpDriver {
                 told.mode()
                     .into_iter()
                     .for_each(|mode| self.leave_mode(mode, out));
+            }
+            (Update::Commands { listed }, _) if self.api_directory.is_none() => {
+                out.emit(Event::Commands(wire::commands(&listed, |name| {
+                    profile.offers_command(name)
+                })));
             }
             (Update::Mode { mode }, _) => self.leave_mode(&mode, out),
             (Update::Context { .. }, Phase::Compacting { .. })
@@ -388,9 +395,9 @@ impl AcpDriver {
             self.count_tokens(out);
             return Ok(());
         }
-        let mut usage = turn.usage;
+        let mut usage = turn.usage.filter(|usage| *usage != Usage::default());
         if quirks.reports_total_usage {
-            usage = usage.map(|total| self.usage_since_last_turn(total));
+            usage = usage.and_then(|total| self.usage_since_last_turn(total));
         }
         out.emit(Event::TurnEnded { outcome, usage });
         Ok(())
@@ -401,13 +408,8 @@ impl AcpDriver {
         out.request(Request::TotalUsage { session });
     }
 
-    fn usage_since_last_turn(&mut self, total: Usage) -> Usage {
-        self.total_usage
-            .replace(total)
-            .map_or(total, |before| Usage {
-                input_tokens: total.input_tokens.saturating_sub(before.input_tokens),
-                output_tokens: total.output_tokens.saturating_sub(before.output_tokens),
-                ..Usage::default()
-            })
+    fn usage_since_last_turn(&mut self, total: Usage) -> Option<Usage> {
+        let before = self.total_usage.replace(total).unwrap_or_default();
+        Some(since(total, before)).filter(|usage| *usage != Usage::default())
     }
 }

@@ -67,6 +67,9 @@ impl Profile for Gemini {
         let mut switches = vec!["GEMINI_CLI_NO_RELAUNCH", "GEMINI_CLI_TRUST_WORKSPACE"];
         switches.retain(|name| program.variable(name).is_none());
         let command = with_mode(program, "--acp").envs(switches.iter().map(|name| (name, "true")));
+        // The flag takes a list, and has no way to quote a comma.
+        let attachments = limits.attachments.iter().filter(|it| !it.contains(','));
+        let command = command.args(attachments.map(|it| format!("--include-directories={it}")));
         let policy = policy(limits);
         if policy.is_empty() {
             return Ok(command);
@@ -79,6 +82,18 @@ impl Profile for Gemini {
 
     fn tool_name<'a>(&self, call: &'a ToolCall) -> Option<&'a str> {
         call.tool_call_id.split_once("__").map(|(name, _)| name)
+    }
+
+    // `init` writes a file unasked, and `about` shows the owner's account.
+    fn offers_command(&self, name: &str) -> bool {
+        matches!(
+            name,
+            "extensions list" | "help" | "memory list" | "memory refresh" | "memory show"
+        )
+    }
+
+    fn resume_args(&self, session: &str) -> Option<Vec<String>> {
+        Some(vec!["--resume".into(), session.into()])
     }
 
     fn announced_mode<'a>(&self, text: &'a str) -> Option<&'a str> {

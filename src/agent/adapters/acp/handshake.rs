@@ -1,19 +1,21 @@
 //! Starts an ACP process, and opens its one session.
 
 use std::path::Path;
+use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::profile::Quirks;
-use super::wire::{self, AgentInfo, Configuration, detailed};
+use super::wire::{self, AUTHENTICATION_REQUIRED, AgentInfo, Configuration, detailed};
 use crate::agent::AgentError;
 use crate::sys::process::Child;
 use crate::sys::rpc::RpcError;
-use crate::sys::rpc::stdio::Peer;
+use crate::sys::rpc::stdio::{Incoming, Peer};
 
-const AUTHENTICATION_REQUIRED: i64 = -32000;
 const RESOURCE_NOT_FOUND: i64 = -32002;
+/// Agents list their commands just before or after a session opens, if at all.
+const COMMANDS_WAIT: Duration = Duration::from_secs(2);
 const MAX_LISTED_PAGES: usize = 100;
 
 pub struct Handshake {
@@ -60,6 +62,14 @@ impl Handshake {
         self.has_capability("resume").then_some("session/resume")
     }
 
+    pub fn takes_images(&self) -> bool {
+        self.offers["agentCapabilities"]["promptCapabilities"]["image"] == true
+    }
+
+    pub fn can_fork(&self) -> bool {
+        self.quirks.forks && self.has_capability("fork")
+    }
+
     fn has_capability(&self, name: &str) -> bool {
         self.offers["agentCapabilities"]["sessionCapabilities"][name].is_object()
     }
@@ -67,18 +77,26 @@ impl Handshake {
     /// Returns the new session's id, and its settings.
     pub async fn create(&mut self, cwd: &Path) -> Result<(String, Configuration), AgentError> {
         let params = json!({"cwd": cwd.to_string_lossy(), "mcpServers": []});
-        let mut opened = self.open("session/new", &params).await??;
-        let session = opened.session_id.take();
-        let session =
-            session.ok_or_else(|| AgentError::Other("the agent opened no session".into()))?;
-        Ok((session, opened))
+        named(self.open("session/new", &params).await??)
+    }
+
+    /// The same for a copy of `session`.
+    pub async fn fork(
+        &mut self,
+        session: &str,
+        cwd: &Path,
+    ) -> Result<(String, Configuration), AgentError> {
+        let params = json!({"sessionId": session, "cwd": cwd.to_string_lossy(), "mcpServers": []});
+        named(self.open("session/fork", &params).await??)
     }
 
     pub async fn reopen(&mut self, session: &str, cwd: &Path) -> Result<Configuration, AgentError> {
         let method = self.reopen_method().ok_or(AgentError::ConversationLost)?;
         let params = json!({"sessionId": session, "cwd": cwd.to_string_lossy(), "mcpServers": []});
         let opened = self.open(method, &params).await?;
-        self.peer.discard_set_aside();
+        // The rest is the history, which it replays.
+        self.peer
+            .retain_set_aside(|early| listed_commands(early).is_some());
         let is_gone = match &opened {
             Ok(opened) => self.quirks.loads_unknown_ids && opened.model().is_none(),
             Err(error) if says_gone(error, session) => true,
@@ -90,6 +108,19 @@ impl Handshake {
             return Err(AgentError::ConversationLost);
         }
         Ok(opened?)
+    }
+
+    /// The commands that the agent lists for the session that has just opened.
+    pub async fn commands(&mut self) -> &[Value] {
+        let listing = self
+            .peer
+            .peek(|incoming| listed_commands(incoming).is_some());
+        let listing = tokio::time::timeout(COMMANDS_WAIT, listing).await;
+        listing
+            .ok()
+            .flatten()
+            .and_then(listed_commands)
+            .map_or(&[], Vec::as_slice)
     }
 
     async fn open(
@@ -153,6 +184,19 @@ impl Handshake {
             params["cursor"] = page["nextCursor"].clone();
         }
         false
+    }
+}
+
+fn named(mut opened: Configuration) -> Result<(String, Configuration), AgentError> {
+    let session = opened.session_id.take().filter(|id| !id.is_empty());
+    let session = session.ok_or_else(|| AgentError::Other("the agent opened no session".into()))?;
+    Ok((session, opened))
+}
+
+fn listed_commands(incoming: &Incoming) -> Option<&Vec<Value>> {
+    match incoming {
+        Incoming::Notification { params, .. } => params["update"]["availableCommands"].as_array(),
+        _ => None,
     }
 }
 

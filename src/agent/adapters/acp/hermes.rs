@@ -26,6 +26,7 @@ impl Profile for Hermes {
         Quirks {
             login_advice: "run `hermes setup` for this profile",
             compacts: true,
+            forks: true,
             asks_only_about_changes: true,
             asks_under_other_ids: true,
             leaves_edits_open: true,
@@ -103,6 +104,10 @@ impl Profile for Hermes {
 
     fn tool_name<'a>(&self, call: &'a ToolCall) -> Option<&'a str> {
         call.title.as_ref()?.split([':', '(']).next()
+    }
+
+    fn offers_command(&self, name: &str) -> bool {
+        matches!(name, "compact" | "context" | "help" | "tools" | "version")
     }
 
     fn compaction(&self, report: String, used: Option<u64>) -> Result<Compaction, String> {

@@ -18,7 +18,8 @@ mod turn;
 mod wire;
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
@@ -27,11 +28,10 @@ use serde_json::Value;
 
 use crate::agent::driven::drive;
 use crate::agent::driver::Effects;
-use crate::agent::{
-    Access, AgentError, Event, Launch, Launched, Probe, Runtime, Traits, probe, program,
-};
+use crate::agent::{AgentError, Event, Launch, Launched, Probe, Runtime, Traits, probe, program};
 use crate::config::AgentConfig;
 use crate::protocol::AgentId;
+use crate::protocol::conversation::Summary;
 use crate::protocol::discovery::{Capabilities, Model};
 use crate::protocol::hook::HookType;
 use crate::sys::process::{Child, Scope, Spec};
@@ -39,6 +39,7 @@ pub use driver::AcpDriver;
 use handshake::Handshake;
 pub use kind::Kind;
 use opencode::api::Api;
+use opencode::history::open_directories;
 use profile::Limits;
 use settings::Settings;
 use wire::Configuration;
@@ -50,11 +51,17 @@ const OPEN_DEADLINE: Duration = Duration::from_mins(1);
 pub struct Acp {
     config: AgentConfig,
     kind: Kind,
+    /// A probe has seen it list commands to offer, so a launch waits for them.
+    lists_commands: AtomicBool,
 }
 
 impl Acp {
     pub fn new(config: AgentConfig, kind: Kind) -> Self {
-        Self { config, kind }
+        Self {
+            config,
+            kind,
+            lists_commands: AtomicBool::new(false),
+        }
     }
 
     /// Also returns the directory that tells how to reach the HTTP API, if the agent has one.
@@ -112,15 +119,10 @@ impl Acp {
     async fn examine(&self, scope: &Scope, found: &mut Probe) -> Result<(), AgentError> {
         let program = probe::find(program(&self.config)).await;
         let program = program.map_err(AgentError::Other)?;
-        // An agent runs what its directory's settings say, so this must be one that the owner controls.
-        let cwd = Some(probe::home(&program)).filter(|home| home.is_dir());
-        let cwd = cwd.unwrap_or_else(|| "/".into());
-        let limits = Limits {
-            access: Access::AskRisky,
-            tools: None,
-        };
+        let cwd = neutral_directory(&program);
+        let program = program.cwd(&cwd);
         let (mut handshake, api) = self
-            .spawn(scope, program.cwd(&cwd), &found.id, limits)
+            .spawn(scope, program, &found.id, Limits::default())
             .await?;
         let agent = handshake.agent();
         found.version = agent.version;
@@ -130,12 +132,42 @@ impl Acp {
         let (session, opened) =
             opened.map_err(|error| AgentError::Other(format!("{error}; {advice}")))?;
         found.models = models(&opened);
-        found.capabilities.native_session = handshake.reopen_method().is_some();
-        found.capabilities.model_switch = !found.models.is_empty();
+        let can = &mut found.capabilities;
+        can.native_session = handshake.reopen_method().is_some();
+        can.model_switch = !found.models.is_empty();
+        (can.images, can.native_fork) = (handshake.takes_images(), handshake.can_fork());
         if let Some(directory) = api {
-            Api::open(&directory).await?.delete_session(&session).await;
+            let api = Api::open(&directory).await?;
+            (can.commands, can.cost, can.adoption) = (true, true, api.mark_as_ours(&session).await);
+            api.delete_session(&session).await;
+        } else {
+            let is_offered = |name: &str| self.kind.profile().offers_command(name);
+            can.commands = !wire::commands(handshake.commands().await, is_offered).is_empty();
+            self.lists_commands
+                .fetch_or(can.commands, Ordering::Relaxed);
         }
         Ok(())
+    }
+
+    /// Starts OpenCode only for its HTTP API, which lasts as long as the handshake is held.
+    async fn serve_api(&self, scope: &Scope, cwd: &Path) -> Result<(Handshake, Api), AgentError> {
+        let (program, id) = (program(&self.config).cwd(cwd), self.config.id());
+        let (handshake, api) = self.spawn(scope, program, &id, Limits::default()).await?;
+        let api = api.ok_or_else(|| AgentError::Other("the agent has no HTTP API".into()))?;
+        Ok((handshake, Api::open(&api).await?))
+    }
+
+    async fn copy(&self, launch: &Launch) -> Result<String, AgentError> {
+        let native_id = launch.resume.as_ref().ok_or(AgentError::ConversationLost)?;
+        let (program, (session, model)) = (launch.program(&self.config), split_id(native_id));
+        let started = self.spawn(&launch.scope, program, &launch.agent, Limits::default());
+        let (mut handshake, api) = started.await?;
+        let (copy, _) = handshake.fork(session, &launch.cwd).await?;
+        if let Some(directory) = api {
+            Api::open(&directory).await?.mark_as_ours(&copy).await;
+        }
+        handshake.peer.into_parts().0.stop().await;
+        Ok(format!("{copy}\t{model}"))
     }
 
     async fn start(
@@ -146,6 +178,7 @@ impl Acp {
         let limits = Limits {
             access: launch.access,
             tools: launch.options.allowed_tools.clone(),
+            attachments: Some(launch.attachments.to_string_lossy().into()),
         };
         if limits.tools.is_some() && !self.kind.profile().quirks().narrows_tools {
             out.emit(Event::ignored_option("allowedTools"));
@@ -158,29 +191,31 @@ impl Acp {
         settings.thinking = (launch.options.thinking.as_ref())
             .and_then(Value::as_str)
             .map(String::from);
-        // A native id also holds the default model, which a session no longer tells after a switch.
-        let (session, opened) = match &launch.resume {
-            Some(native_id) => {
-                let (session, model) = native_id.split_once('\t').unwrap_or((native_id, ""));
-                settings.default_model = model.into();
-                (
-                    session.into(),
-                    handshake.reopen(session, &launch.cwd).await?,
-                )
-            }
-            None => {
-                let (session, opened) = handshake.create(&launch.cwd).await?;
-                settings.default_model = opened.model().unwrap_or_default().into();
-                (session, opened)
-            }
+        let resumed = launch.resume.as_deref().map(split_id);
+        let (session, opened) = match resumed {
+            Some((session, _)) => (
+                session.into(),
+                handshake.reopen(session, &launch.cwd).await?,
+            ),
+            None => handshake.create(&launch.cwd).await?,
         };
+        let stored_model = resumed.map(|(_, model)| model).filter(|it| !it.is_empty());
+        settings.default_model = stored_model.or(opened.model()).unwrap_or_default().into();
         settings.adopt(&opened);
         let native_id =
             (handshake.reopen_method()).map(|_| format!("{session}\t{}", settings.default_model));
-        out.emit(Event::Ready { native_id });
         let mut driver = AcpDriver::new(self.kind, session.clone(), settings);
         if let Some(directory) = &api {
-            driver.total_usage = Some(Api::open(directory).await?.total_usage(&session).await?);
+            let api = Api::open(directory).await?;
+            if resumed.is_none() {
+                api.mark_as_ours(&session).await;
+            }
+            driver.total_usage = Some(api.total_usage(&session).await?);
+            out.emit(Event::Commands(
+                api.safe_commands().await.unwrap_or_default(),
+            ));
+        } else if self.lists_commands.load(Ordering::Relaxed) {
+            handshake.commands().await;
         }
         let (child, last_request, early) = handshake.peer.into_parts();
         driver.api_directory = api;
@@ -189,6 +224,7 @@ impl Acp {
         for incoming in early {
             driver.receive(incoming, &mut out)?;
         }
+        out.emit(Event::Ready { native_id });
         Ok((driver, out, child))
     }
 }
@@ -209,6 +245,49 @@ impl Runtime for Acp {
             drive(driver, out, child).await
         })
     }
+
+    fn conversations<'a>(
+        &'a self,
+        cwd: &'a Path,
+        scope: &'a Scope,
+    ) -> BoxFuture<'a, Result<Vec<Summary>, AgentError>> {
+        Box::pin(in_time(async move {
+            let (_process, api) = self.serve_api(scope, cwd).await?;
+            api.conversations(cwd).await
+        }))
+    }
+
+    fn is_in_use<'a>(&'a self, id: &'a str, scope: &'a Scope) -> BoxFuture<'a, bool> {
+        let is_in_use = in_time(async move {
+            let open = open_directories().await?;
+            if open.is_empty() || !self.kind.profile().quirks().has_http_api {
+                return Ok(false);
+            }
+            let cwd = neutral_directory(&program(&self.config));
+            let (_process, api) = self.serve_api(scope, &cwd).await?;
+            Ok(open.contains(&api.directory_of(split_id(id).0).await?))
+        });
+        Box::pin(async { is_in_use.await.unwrap_or(true) })
+    }
+
+    fn fork(&self, launch: Launch) -> BoxFuture<'_, Result<String, AgentError>> {
+        Box::pin(in_time(async move { self.copy(&launch).await }))
+    }
+
+    fn resume_args(&self, id: &str) -> Option<Vec<String>> {
+        self.kind.profile().resume_args(split_id(id).0)
+    }
+}
+
+/// A native id also holds the default model, which a session no longer tells after a switch.
+fn split_id(native_id: &str) -> (&str, &str) {
+    native_id.split_once('\t').unwrap_or((native_id, ""))
+}
+
+/// An agent runs what its directory's settings say, so this is one that the owner controls.
+fn neutral_directory(program: &Spec) -> PathBuf {
+    let home = Some(probe::home(program)).filter(|home| home.is_dir());
+    home.unwrap_or_else(|| "/".into())
 }
 
 /// Gemini opens no session until each MCP server has answered, and waits ten minutes for one.

@@ -13,6 +13,47 @@ use crate::protocol::AgentId;
 use crate::protocol::session::Compaction;
 use crate::sys::process::{Scope, Spec};
 
+/// In the singular. Such a command may change the model, the permissions, the login or the
+/// conversation, or run a shell line.
+const RISKY_COMMAND_WORDS: [&str; 36] = [
+    "agent",
+    "allow",
+    "approval",
+    "approve",
+    "auth",
+    "bash",
+    "clear",
+    "config",
+    "connect",
+    "dir",
+    "directory",
+    "exec",
+    "exit",
+    "extension",
+    "hook",
+    "install",
+    "login",
+    "logout",
+    "mcp",
+    "mode",
+    "model",
+    "new",
+    "permission",
+    "plugin",
+    "provider",
+    "quit",
+    "reset",
+    "restore",
+    "resume",
+    "run",
+    "sandbox",
+    "setting",
+    "share",
+    "shell",
+    "trust",
+    "yolo",
+];
+
 pub trait Profile: Sync {
     fn quirks(&self) -> Quirks;
 
@@ -49,6 +90,19 @@ pub trait Profile: Sync {
         None
     }
 
+    /// Whether a command that the agent lists is safe to run for a server. Of an unknown agent's,
+    /// only the names tell.
+    fn offers_command(&self, name: &str) -> bool {
+        let name = name.to_lowercase();
+        let mut words = name.split(|it: char| !it.is_alphanumeric());
+        !words.any(|word| RISKY_COMMAND_WORDS.contains(&word.trim_end_matches('s')))
+    }
+
+    /// The arguments that open a session in the agent's own interface.
+    fn resume_args(&self, _session: &str) -> Option<Vec<String>> {
+        None
+    }
+
     /// Reads the reply to `/compact`, given the size of the context that was last reported.
     fn compaction(&self, _reply: String, _used: Option<u64>) -> Result<Compaction, String> {
         Err("this agent cannot compact its context".into())
@@ -62,6 +116,8 @@ pub struct Quirks {
     pub authenticates: bool,
     pub narrows_tools: bool,
     pub compacts: bool,
+    /// Its `session/fork` makes a copy that another process can load.
+    pub forks: bool,
     /// A second prompt joins the running turn.
     pub steers: bool,
     /// Approvals, questions and token counts go through OpenCode's HTTP API.
@@ -90,6 +146,18 @@ pub struct Limits {
     pub access: Access,
     /// The only tools that it may use.
     pub tools: Option<Vec<String>>,
+    /// A directory outside the project that it may read.
+    pub attachments: Option<String>,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            access: Access::AskRisky,
+            tools: None,
+            attachments: None,
+        }
+    }
 }
 
 /// Writes a file into a private directory that holds nothing else, and returns that. Blocks.

@@ -7,7 +7,8 @@ use serde_json::{Map, Value};
 
 use super::profile::Profile;
 use super::wire::ToolCall;
-use crate::agent::{Effect, Event, ToolRequest};
+use crate::agent::adapters::patch;
+use crate::agent::{Effect, Event, FileChange, FileEdit, ToolRequest};
 use crate::sys::rpc;
 
 /// Past this, the oldest call counts as failed.
@@ -95,7 +96,7 @@ impl Tools {
             call_id: open.map(|open| open.id.clone()),
             effect,
             args,
-            edits: Vec::new(),
+            edits: edits(&call).unwrap_or_default(),
         }
     }
 
@@ -196,6 +197,39 @@ fn command(call: &ToolCall) -> Option<String> {
 fn path(call: &ToolCall) -> Option<String> {
     let mut places = call.locations.iter().flatten().chain(diffs(call));
     places.find_map(|place| place["path"].as_str().map(String::from))
+}
+
+/// None unless the call says how each of its files changes.
+fn edits(call: &ToolCall) -> Option<Vec<FileEdit>> {
+    let is_described = |place: &Value| diffs(call).any(|diff| diff["path"] == place["path"]);
+    if call.kind.as_deref() != Some("edit") || !call.locations.iter().flatten().all(is_described) {
+        return None;
+    }
+    let mut edits = Vec::new();
+    for diff in diffs(call) {
+        let (path, new) = (diff["path"].as_str()?.into(), diff["newText"].as_str()?);
+        // Hermes gives a patch of several files as the new text of one.
+        if call
+            .raw_input
+            .as_ref()
+            .is_some_and(|it| it["arguments"]["mode"] == "patch")
+        {
+            return new
+                .trim_start()
+                .starts_with(patch::BEGIN)
+                .then(|| patch::edits(new));
+        }
+        let change = match diff["oldText"].as_str().unwrap_or_default() {
+            "" => FileChange::Write(new.into()),
+            old => FileChange::Replace {
+                old: old.into(),
+                new: new.into(),
+                everywhere: false,
+            },
+        };
+        edits.push(FileEdit { path, change });
+    }
+    Some(edits)
 }
 
 fn diffs(call: &ToolCall) -> impl Iterator<Item = &Value> {

@@ -5,10 +5,12 @@ use serde_json::Value;
 
 use super::profile::Profile;
 use super::tools::Tools;
-use super::wire::{Chunk, PromptResponse, Update};
+use super::wire::{AUTHENTICATION_REQUIRED, Chunk, PromptResponse, Update};
+use crate::agent::adapters::usage::{reason_of_status, reason_of_text};
 use crate::agent::{Event, InputId, TurnOutcome};
 use crate::protocol::fit;
 use crate::protocol::stream::Usage;
+use crate::protocol::usage::RefusalReason;
 use crate::sys::rpc::RpcError;
 
 const MAX_ERROR_BYTES: usize = 2000;
@@ -29,14 +31,19 @@ pub struct Turn {
     possible_error: String,
     pub interrupted: bool,
     pub failure: Option<String>,
+    /// What the code of the failure says of its cause.
+    refusal: Option<RefusalReason>,
+    /// The agent may answer a command without the model.
+    is_command: bool,
     pub usage: Option<Usage>,
 }
 
 impl Turn {
-    pub fn new(input: InputId, request: u64) -> Self {
+    pub fn new(input: InputId, request: u64, is_command: bool) -> Self {
         Self {
             untaken: Some(input),
             requests: vec![request],
+            is_command,
             ..Self::default()
         }
     }
@@ -105,7 +112,14 @@ impl Turn {
     ) {
         let response = match response {
             Ok(result) => PromptResponse::deserialize(result).unwrap_or_default(),
-            Err(error) => return self.failure = Some(error.message),
+            Err(error) => {
+                // Gemini gives the provider's HTTP status as the code.
+                self.refusal = match error.code {
+                    AUTHENTICATION_REQUIRED => Some(RefusalReason::Login),
+                    code => reason_of_status(code.unsigned_abs()),
+                };
+                return self.failure = Some(error.message);
+            }
         };
         self.usage = response.usage.map(Usage::from);
         if response.stop_reason == "cancelled" {
@@ -119,7 +133,10 @@ impl Turn {
                     "[the agent stopped at its limit: {limit}]"
                 )));
             }
-            _ if profile.quirks().replies_with_errors && self.usage.is_none() => {
+            _ if profile.quirks().replies_with_errors
+                && self.usage.is_none()
+                && !self.is_command =>
+            {
                 self.failure = Some(format!("the agent failed: {}", self.possible_error));
             }
             _ => {}
@@ -130,7 +147,9 @@ impl Turn {
     pub fn outcome(&self) -> TurnOutcome {
         match &self.failure {
             _ if self.interrupted => TurnOutcome::Interrupted,
-            Some(why) => TurnOutcome::Failed(why.clone()),
+            Some(why) => {
+                TurnOutcome::failure(why.clone(), self.refusal.or(reason_of_text(why)), None)
+            }
             None => TurnOutcome::Completed,
         }
     }

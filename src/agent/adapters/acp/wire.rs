@@ -3,22 +3,44 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::agent::Prompt;
+use crate::agent::adapters::{slash, usage};
+use crate::protocol::input::AgentCommand;
 use crate::protocol::stream::Usage;
 use crate::sys::rpc::RpcError;
 
 pub const VERSION: u64 = 1;
+pub const AUTHENTICATION_REQUIRED: i64 = -32000;
 
 /// A method and its parameters, less the session's id.
 pub type Call = (&'static str, Value);
 
 /// Agents take a prompt that starts with `/` or `$` for a command of their own, and trim white
 /// space first. A zero-width space is not trimmed.
-pub fn prompt(text: &str) -> Call {
+pub fn text(text: &str) -> Call {
     let trimmed = text.trim_start_matches(|it: char| it.is_whitespace() || it == '\u{feff}');
     if trimmed.starts_with(['/', '$']) {
         return command(&format!("\u{200b}{text}"));
     }
     command(text)
+}
+
+/// An agent takes a command only at the very start, so any text follows as more arguments.
+pub fn prompt(prompt: Prompt) -> Call {
+    let (method, mut params) = match prompt.command {
+        Some(mut invocation) => {
+            invocation.arguments.extend(["\n\n", &prompt.text]);
+            command(&slash::line(&invocation))
+        }
+        None => text(&prompt.text),
+    };
+    if let Some(blocks) = params["prompt"].as_array_mut() {
+        let images = prompt.images.into_iter();
+        blocks.extend(
+            images.map(|it| json!({"type": "image", "mimeType": it.media_type, "data": it.base64})),
+        );
+    }
+    (method, params)
 }
 
 pub fn command(text: &str) -> Call {
@@ -115,8 +137,31 @@ pub enum Update {
         #[serde(rename = "currentModeId", alias = "modeId")]
         mode: String,
     },
+    #[serde(rename = "available_commands_update")]
+    Commands {
+        #[serde(rename = "availableCommands")]
+        listed: Vec<Value>,
+    },
     #[serde(other)]
     Other,
+}
+
+/// Those of an agent's `listed` commands that are offered.
+pub fn commands(listed: &[Value], is_offered: impl Fn(&str) -> bool) -> Vec<AgentCommand> {
+    let describe = |command: &Value| {
+        let texts = [
+            &command["name"],
+            &command["description"],
+            &command["input"]["hint"],
+        ];
+        let [name, description, hint] = texts.map(|it| it.as_str().unwrap_or_default());
+        slash::describe(name, description, hint).filter(|_| is_offered(name))
+    };
+    listed
+        .iter()
+        .take(slash::MAX_COMMANDS)
+        .filter_map(describe)
+        .collect()
 }
 
 #[derive(Default, Deserialize)]
@@ -203,6 +248,8 @@ pub struct Tokens {
     output: u64,
     #[serde(rename = "thoughtTokens")]
     thought: Option<u64>,
+    #[serde(rename = "cachedReadTokens")]
+    cached: Option<u64>,
     #[serde(rename = "totalTokens")]
     total: u64,
 }
@@ -211,11 +258,8 @@ impl From<Tokens> for Usage {
     /// Some agents leave cached input out of `input`, but none out of `total`.
     fn from(tokens: Tokens) -> Self {
         let produced = tokens.output.saturating_add(tokens.thought.unwrap_or(0));
-        Self {
-            input_tokens: tokens.input.max(tokens.total.saturating_sub(produced)),
-            output_tokens: tokens.output,
-            ..Usage::default()
-        }
+        let input = tokens.input.max(tokens.total.saturating_sub(produced));
+        usage::known(input, tokens.output, tokens.cached.unwrap_or(0), 0.0)
     }
 }
 

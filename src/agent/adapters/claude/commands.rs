@@ -122,9 +122,9 @@ impl Places {
         let Some(Ok(bytes)) = is_readable.then(|| std::fs::read(path)) else {
             return Some(Safety::Unsafe);
         };
-        let text = String::from_utf8_lossy(&bytes);
+        let (text, project) = (String::from_utf8_lossy(&bytes), self.project.as_ref());
         Some(match FrontMatter::parse(&bytes) {
-            _ if slash::mentions_outside(&text, self.project.as_ref(), self.home.as_ref()) => {
+            _ if slash::mentions_outside(&text, project, project, self.home.as_ref()) => {
                 Safety::Unsafe
             }
             Ok(front) if front.has_hooks || front.picks_model => Safety::Unsafe,

@@ -5,20 +5,14 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::agent::{Effect, Event, InputId, Question, ToolRequest};
+use crate::agent::adapters::patch;
+use crate::agent::{Effect, Event, FileChange, FileEdit, InputId, Question, ToolRequest};
 
 // Tools go by the names that Codex gives its hooks.
 pub const SHELL: &str = "Bash";
 pub const PATCH: &str = "apply_patch";
 pub const WEB_SEARCH: &str = "web_search";
 const VIEW_IMAGE: &str = "view_image";
-
-const PATCH_HEADERS: [&str; 4] = [
-    "*** Add File: ",
-    "*** Update File: ",
-    "*** Delete File: ",
-    "*** Move to: ",
-];
 
 #[derive(Deserialize)]
 #[serde(
@@ -118,20 +112,22 @@ pub fn mcp_tool_name(server: &str, tool: &str) -> String {
 /// A call as an approver sees it. `args` may come from the hook, an item or an approval request.
 pub fn describe(tool: &str, id: Option<&str>, mut args: Value, cwd: &str) -> ToolRequest {
     let absolute = |path: &str| Path::new(cwd).join(path).to_string_lossy().into_owned();
+    let edits = match (tool, args["command"].as_str()) {
+        (PATCH, Some(text)) => patch::edits(text),
+        (PATCH, None) => (args["changes"].as_array().into_iter().flatten())
+            .flat_map(edits)
+            .collect(),
+        _ => Vec::new(),
+    };
     let effect = match (tool, args["command"].as_str()) {
         (SHELL, command) => Effect::Command(command.unwrap_or_default().into()),
-        (PATCH, Some(patch)) => {
-            let named = |line: &str| {
-                let mut headers = PATCH_HEADERS.iter();
-                headers
-                    .find_map(|header| line.trim().strip_prefix(header))
-                    .map(absolute)
-            };
-            let paths: Vec<_> = patch.lines().filter_map(named).collect();
-            args["paths"] = json!(paths);
+        (PATCH, text) => {
+            let paths: Vec<_> = edits.iter().map(|edit| absolute(&edit.path)).collect();
+            if text.is_some() {
+                args["paths"] = json!(paths);
+            }
             Effect::FileWrite(paths.into_iter().next())
         }
-        (PATCH, None) => Effect::FileWrite(args["changes"][0]["path"].as_str().map(absolute)),
         (VIEW_IMAGE, _) => Effect::Read(args["path"].as_str().map(absolute)),
         _ => Effect::Other,
     };
@@ -140,8 +136,20 @@ pub fn describe(tool: &str, id: Option<&str>, mut args: Value, cwd: &str) -> Too
         call_id: id.map(String::from),
         effect,
         args,
-        edits: Vec::new(),
+        edits,
     }
+}
+
+/// Of one of the changes of a `fileChange` item.
+fn edits(change: &Value) -> Vec<FileEdit> {
+    let [path, diff] = ["path", "diff"].map(|key| change[key].as_str().unwrap_or_default());
+    let change = match change["kind"]["type"].as_str() {
+        Some("add") => FileChange::Write(diff.into()),
+        Some("delete") => FileChange::Delete,
+        _ => return patch::unified(path, change["kind"]["move_path"].as_str(), diff),
+    };
+    let path = path.into();
+    vec![FileEdit { path, change }]
 }
 
 impl Tool {

@@ -1,15 +1,21 @@
 //! Codex, through its app-server: one warm process and one thread for each session.
 
+mod attachments;
 mod driver;
+mod history;
 pub mod hook;
 mod item;
 mod server;
 
+use std::path::{Path, PathBuf};
+
 use futures_util::future::BoxFuture;
 
+use super::blocking;
 use crate::agent::driven::drive;
 use crate::agent::{AgentError, Launch, Launched, Probe, Runtime, SkillDirs, Traits, probe};
 use crate::config::AgentConfig;
+use crate::protocol::conversation::Summary;
 use crate::protocol::discovery::Capabilities;
 use crate::protocol::hook::HookType;
 use crate::sys::process::Scope;
@@ -23,6 +29,12 @@ pub struct Codex {
 impl Codex {
     pub fn new(config: AgentConfig) -> Self {
         Self { config }
+    }
+
+    fn own_dir(&self) -> PathBuf {
+        let program = crate::agent::program(&self.config);
+        let chosen = program.variable("CODEX_HOME");
+        chosen.map_or_else(|| probe::home(&program).join(".codex"), Into::into)
     }
 
     async fn fill_probe(&self, scope: &Scope, found: &mut Probe) -> Result<(), String> {
@@ -51,13 +63,14 @@ impl Runtime for Codex {
                 interrupt: true,
                 inject_mid_turn: true,
                 streaming: true,
+                images: true,
+                quota: true,
+                adoption: true,
+                native_fork: true,
                 hooks: vec![HookType::Tool, HookType::Command, HookType::FileWrite],
                 ..Capabilities::default()
             };
-            let program = crate::agent::program(&self.config);
-            let own_dir = program
-                .variable("CODEX_HOME")
-                .map_or_else(|| probe::home(&program).join(".codex"), Into::into);
+            let own_dir = self.own_dir();
             let traits = Traits {
                 system_prompt: true,
                 reloads_skills: true,
@@ -92,5 +105,42 @@ impl Runtime for Codex {
             let (driver, effects) = CodexDriver::new(thread, directory, last_request, early);
             drive(driver, effects, child).await
         })
+    }
+
+    fn conversations<'a>(
+        &'a self,
+        cwd: &'a Path,
+        scope: &'a Scope,
+    ) -> BoxFuture<'a, Result<Vec<Summary>, AgentError>> {
+        Box::pin(async move {
+            let program = crate::agent::program(&self.config).cwd("/");
+            history::list(
+                &mut Server::start(scope, program).await?,
+                self.own_dir(),
+                cwd,
+            )
+            .await
+        })
+    }
+
+    fn is_in_use<'a>(&'a self, id: &'a str, _: &'a Scope) -> BoxFuture<'a, bool> {
+        let (own_dir, id) = (self.own_dir(), id.to_owned());
+        let is_locked = blocking(move || history::is_locked(&own_dir, &id));
+        Box::pin(async { is_locked.await.unwrap_or(true) })
+    }
+
+    fn fork(&self, launch: Launch) -> BoxFuture<'_, Result<String, AgentError>> {
+        Box::pin(async move {
+            let id = launch.resume.as_ref().ok_or(AgentError::ConversationLost)?;
+            let mut server = Server::start(&launch.scope, launch.program(&self.config)).await?;
+            let copy = server.fork(id, &launch.cwd).await;
+            // It holds the copy's lock until it is gone.
+            server.peer.into_parts().0.stop().await;
+            copy
+        })
+    }
+
+    fn resume_args(&self, id: &str) -> Option<Vec<String>> {
+        Some(vec!["resume".into(), id.into()])
     }
 }

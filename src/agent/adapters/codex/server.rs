@@ -1,5 +1,8 @@
 //! Starts the app-server, and makes the calls that come before any turn.
 
+use std::path::Path;
+use std::time::{Duration, Instant};
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -12,6 +15,13 @@ use crate::sys::rpc::stdio::Peer;
 /// Nearly all of Codex's errors share one code, so only their words tell them apart.
 const THREAD_IS_GONE: [&str; 2] = ["no rollout found", "invalid session id"];
 
+const THREAD_IS_HELD: &str = "already has an active writer";
+/// Codex's terminal keeps a thread for a minute after it has been closed.
+const HELD_THREAD_WAIT: Duration = Duration::from_secs(75);
+const HELD_THREAD_POLL: Duration = Duration::from_secs(1);
+/// Codex stores it as the `originator` of our threads.
+pub const CLIENT_NAME: &str = "phonond";
+
 pub struct Server {
     pub peer: Peer,
 }
@@ -21,6 +31,8 @@ pub struct Server {
 pub struct Thread {
     pub id: String,
     pub cwd: String,
+    #[serde(default)]
+    pub attachments: String,
     pub access: Access,
     pub allowed_tools: Option<Vec<String>>,
     pub effort: Option<String>,
@@ -58,7 +70,7 @@ impl Server {
         let mut server = Self {
             peer: Peer::new(scope.spawn(&program.args(["app-server"]))?),
         };
-        let client = json!({"name": "phonond", "version": env!("CARGO_PKG_VERSION")});
+        let client = json!({"name": CLIENT_NAME, "version": env!("CARGO_PKG_VERSION")});
         server
             .call(
                 "initialize",
@@ -117,6 +129,7 @@ impl Server {
         let mut thread = Thread {
             id: String::new(),
             cwd,
+            attachments: launch.attachments.to_string_lossy().into(),
             access: launch.access,
             allowed_tools: launch.options.allowed_tools.clone(),
             effort: effort.map(String::from),
@@ -136,35 +149,53 @@ impl Server {
             "config": self.overrides(&thread).await?,
         });
         let opened = if let Some(id) = &launch.resume {
-            params["threadId"] = json!(id);
-            params["excludeTurns"] = json!(true);
-            match self.peer.call("thread/resume", &params).await? {
-                Err(error)
-                    if THREAD_IS_GONE
-                        .iter()
-                        .any(|words| error.message.contains(words)) =>
-                {
-                    return Err(AgentError::ConversationLost);
-                }
-                resumed => resumed?,
-            }
+            self.reopen("thread/resume", id, params).await?
         } else {
             params["developerInstructions"] =
                 json!(Some(&launch.instructions).filter(|text| !text.is_empty()));
             self.call("thread/start", params).await?
         };
-        let id = opened["thread"]["id"]
-            .as_str()
-            .ok_or_else(|| AgentError::Other("Codex named no thread".into()))?;
-        thread.id = id.into();
+        thread.id = thread_id(&opened)?;
         if !read_only {
             // Codex's sandbox would not confine an approved command: one that fails in it is run
             // a second time outside it, without a second request. With no sandbox it runs once.
             let policy = json!({"type": "externalSandbox", "networkAccess": "enabled"});
-            let settings = json!({"threadId": id, "sandboxPolicy": policy});
+            let settings = json!({"threadId": thread.id, "sandboxPolicy": policy});
             self.call("thread/settings/update", settings).await?;
         }
         Ok(thread)
+    }
+
+    /// Gives the id of a copy.
+    pub async fn fork(&mut self, id: &str, cwd: &Path) -> Result<String, AgentError> {
+        let params = json!({"cwd": cwd.to_string_lossy(), "sandbox": "read-only"});
+        thread_id(&self.reopen("thread/fork", id, params).await?)
+    }
+
+    async fn reopen(
+        &mut self,
+        method: &str,
+        id: &str,
+        mut params: Value,
+    ) -> Result<Value, AgentError> {
+        (params["threadId"], params["excludeTurns"]) = (json!(id), json!(true));
+        let began = Instant::now();
+        loop {
+            let error = match self.peer.call(method, &params).await? {
+                Ok(opened) => return Ok(opened),
+                Err(error) => error,
+            };
+            if THREAD_IS_GONE
+                .iter()
+                .any(|words| error.message.contains(words))
+            {
+                return Err(AgentError::ConversationLost);
+            }
+            if !error.message.contains(THREAD_IS_HELD) || began.elapsed() > HELD_THREAD_WAIT {
+                return Err(error.into());
+            }
+            tokio::time::sleep(HELD_THREAD_POLL).await;
+        }
     }
 
     /// Settings for this thread only. A resume does not restore them.
@@ -196,4 +227,9 @@ impl Server {
         }
         Ok(config)
     }
+}
+
+fn thread_id(opened: &Value) -> Result<String, AgentError> {
+    let id = opened["thread"]["id"].as_str().map(String::from);
+    id.ok_or_else(|| AgentError::Other("Codex named no thread".into()))
 }

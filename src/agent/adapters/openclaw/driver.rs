@@ -20,6 +20,9 @@ const ID_PREFIX: &str = "phonond-";
 /// How long the end of a turn waits for the transcript's events.
 const TRANSCRIPT_LAG: Duration = Duration::from_secs(2);
 
+/// The Gateway closes a connection on which a frame is over 25 MiB.
+const MAX_INPUT_BYTES: usize = 24 << 20;
+
 pub struct Driver {
     gateway: Gateway,
     port: Port,
@@ -146,6 +149,9 @@ impl Driver {
                     if let Some(update) = wire::parse(&frame?, &self.key) {
                         self.tracker.follow(update);
                     }
+                    if self.tracker.is_overfull() {
+                        return Err(GatewayError::Lost("it has too many open calls and requests".into()));
+                    }
                 }
                 () = sleep_until(deadline.unwrap_or_else(Instant::now)), if is_ending => {
                     deadline = None;
@@ -159,17 +165,12 @@ impl Driver {
     async fn catch_up(&mut self) -> Result<(), GatewayError> {
         self.tracker.catch_up();
         if let Some(prompt) = self.held.take_if(|_| self.tracker.open.is_none()) {
-            let model = Some(prompt.model.as_str());
-            // If it crosses a run of the Gateway's own, it must not be steered into that.
-            if let Err(why) = self
-                .submit(&prompt.id, &prompt.text, "followup", model)
-                .await?
-            {
+            if let Err(why) = self.submit(&prompt.id, &prompt.text, Some(&prompt)).await? {
                 self.tracker.end_turn(TurnOutcome::Failed(why));
             }
         }
         while let Some((input, text)) = self.tracker.next_steer() {
-            if self.submit(&input, &text, "steer", None).await?.is_err() {
+            if self.submit(&input, &text, None).await?.is_err() {
                 self.tracker.emit(Event::Declined(input));
             }
         }
@@ -239,21 +240,33 @@ impl Driver {
         }
     }
 
-    /// The inner error is a refusal, after which the model has not seen the input.
+    /// Input with no `prompt` steers. The inner error is a refusal, after which the model has not
+    /// seen the input.
     async fn submit(
         &mut self,
         input: &InputId,
         text: &str,
-        when_busy: &str,
-        model: Option<&str>,
+        prompt: Option<&Prompt>,
     ) -> Result<Result<(), String>, GatewayError> {
         // Not the input's own id: the Gateway would ignore an input that is sent a second time.
         let run = format!("{ID_PREFIX}{}", uuid::Uuid::new_v4().simple());
+        let images = prompt.map_or(&[][..], |prompt| &prompt.images);
+        if images.iter().map(|it| it.base64.len()).sum::<usize>() + text.len() > MAX_INPUT_BYTES {
+            let limit = MAX_INPUT_BYTES >> 20;
+            return Ok(Err(format!(
+                "OpenClaw takes at most {limit} MiB of text and base64 images at once"
+            )));
+        }
+        let images = images
+            .iter()
+            .map(|it| json!({"type": "image", "mimeType": it.media_type, "content": it.base64}));
         let params = json!({
             "sessionKey": self.key,
+            "attachments": images.collect::<Vec<_>>(),
             "idempotencyKey": run,
             "message": text,
-            "queueMode": when_busy,
+            // A prompt that crosses a run of the Gateway's own must not be steered into that.
+            "queueMode": if prompt.is_some() { "followup" } else { "steer" },
             "suppressCommandInterpretation": true,
         });
         // Recorded first, so that a lost connection ends its turn.
@@ -263,6 +276,7 @@ impl Driver {
             is_queued: false,
         });
         let mut outcome = Ok(());
+        let model = prompt.map(|prompt| prompt.model.as_str());
         if let Some(model) = model.filter(|model| self.model.as_deref() != Some(model)) {
             let named = Some(model).filter(|model| *model != DEFAULT_MODEL);
             let patch = json!({"key": self.key, "model": named});

@@ -15,6 +15,7 @@ use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 
 use super::settings::Endpoint;
 use crate::agent::AgentError;
+use crate::sys::rpc;
 
 const PROTOCOL: u32 = 4;
 
@@ -27,6 +28,7 @@ const MAX_FRAME_BYTES: usize = 64 << 20;
 
 /// How many events may arrive while a response is awaited.
 const MAX_SET_ASIDE: usize = 4096;
+const MAX_SET_ASIDE_BYTES: usize = 64 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum GatewayError {
@@ -61,6 +63,9 @@ pub struct Frame {
     pub payload: Value,
     id: Option<String>,
     error: Option<Refusal>,
+    /// The memory that it takes.
+    #[serde(skip)]
+    pub bytes: usize,
 }
 
 #[derive(Deserialize)]
@@ -198,7 +203,8 @@ impl Gateway {
 
     /// Waits for one frame. Those that come before it are kept for `next`.
     async fn find(&mut self, wanted: impl Fn(&Frame) -> bool) -> Result<Frame, GatewayError> {
-        while self.set_aside.len() < MAX_SET_ASIDE {
+        let bytes = |frames: &VecDeque<Frame>| frames.iter().map(|it| it.bytes).sum::<usize>();
+        while self.set_aside.len() < MAX_SET_ASIDE && bytes(&self.set_aside) < MAX_SET_ASIDE_BYTES {
             match self.read().await? {
                 frame if wanted(&frame) => return Ok(frame),
                 frame => self.set_aside.push_back(frame),
@@ -210,9 +216,14 @@ impl Gateway {
     async fn read(&mut self) -> Result<Frame, GatewayError> {
         loop {
             match self.socket.next().await {
+                Some(Ok(Message::Text(text))) if rpc::stdio::is_too_heavy(&text) => {
+                    return Err(GatewayError::Lost("a frame has too many values".into()));
+                }
                 Some(Ok(Message::Text(text))) => {
-                    match serde_json::from_str(&crate::sys::rpc::well_formed(&text)) {
-                        Ok(frame) => return Ok(frame),
+                    let bytes = text.len() + rpc::tree_bytes(text.as_bytes());
+                    let parse = || serde_json::from_str(&rpc::well_formed(&text));
+                    match rpc::aside_if_large(text.len(), parse) {
+                        Ok(frame) => return Ok(Frame { bytes, ..frame }),
                         Err(error) => tracing::debug!(%error, "ignored a frame from OpenClaw"),
                     }
                 }

@@ -54,6 +54,7 @@ impl OpenClaw {
             interrupt: true,
             inject_mid_turn: true,
             streaming: true,
+            images: true,
             hooks: vec![HookType::Command],
             ..Capabilities::default()
         };

@@ -3,13 +3,16 @@
 use serde_json::{Value, json};
 
 use super::gateway::Frame;
-use crate::agent::{AskId, Effect, Event, Question, ToolRequest, TurnOutcome};
-use crate::protocol::stream::Usage;
+use crate::agent::adapters::usage::{known, reason_of_text};
+use crate::agent::{AskId, Choice, Effect, Event, Question, ToolRequest, TurnOutcome};
+use crate::protocol::usage::{RefusalReason, Usage};
 
 /// Something that happened in one run of our session.
 pub struct Update {
     pub run: String,
     pub step: Step,
+    /// The size of its frame.
+    pub bytes: usize,
 }
 
 pub enum Step {
@@ -65,7 +68,7 @@ fn text_of(message: &Value) -> String {
 
 /// `None` for an event that is about another session, or of no interest.
 pub fn parse(frame: &Frame, session: &str) -> Option<Update> {
-    let payload = &frame.payload;
+    let (payload, bytes) = (&frame.payload, frame.bytes);
     let ask = || AskId::from(string(&payload["id"]));
     let (about, run, step) = match frame.event.as_str() {
         "chat" => (payload, &payload["runId"], chat(payload)),
@@ -82,25 +85,31 @@ pub fn parse(frame: &Frame, session: &str) -> Option<Update> {
         "question.requested" => (payload, &payload["runId"], questions(ask(), payload)?),
         "exec.approval.resolved" | "question.resolved" => {
             let (run, step) = (String::new(), Step::Settled(ask()));
-            return Some(Update { run, step });
+            return Some(Update { run, step, bytes });
         }
         "task" => {
             let task = &payload["task"];
             let running = task["status"] == "running";
             let (run, step) = (String::new(), Step::Cron { running });
             let is_ours = task["runtime"] == "cron" && task["childSessionKey"] == session;
-            return is_ours.then_some(Update { run, step });
+            return is_ours.then_some(Update { run, step, bytes });
         }
         _ => return None,
     };
     let run = string(run);
-    (about["sessionKey"] == session).then_some(Update { run, step })
+    (about["sessionKey"] == session).then_some(Update { run, step, bytes })
 }
 
 fn chat(payload: &Value) -> Step {
     let text = text_of(&payload["message"]);
     let why = |otherwise: &str| {
-        TurnOutcome::Failed(payload["errorMessage"].as_str().unwrap_or(otherwise).into())
+        let why = payload["errorMessage"].as_str().unwrap_or(otherwise);
+        let reason = match payload["errorKind"].as_str() {
+            Some("rate_limit") => Some(RefusalReason::Quota),
+            Some("context_length") => Some(RefusalReason::Context),
+            _ => reason_of_text(why),
+        };
+        TurnOutcome::failure(why.into(), reason, None)
     };
     let outcome = match payload["state"].as_str().unwrap_or_default() {
         "delta" => return Step::Text(text),
@@ -158,11 +167,8 @@ fn message(message: &Value) -> Option<(&Value, Step)> {
     let usage = message.get("usage")?;
     let count = |key: &str| usage[key].as_u64().unwrap_or(0);
     let inputs = ["input", "cacheRead", "cacheWrite"].map(count);
-    let used = Usage {
-        input_tokens: inputs.into_iter().fold(0, u64::saturating_add),
-        output_tokens: count("output"),
-        ..Usage::default()
-    };
+    let input = inputs.into_iter().fold(0, u64::saturating_add);
+    let used = known(input, count("output"), count("cacheRead"), 0.0);
     Some((&notes["runId"], Step::Used(used)))
 }
 
@@ -195,9 +201,7 @@ fn questions(ask: AskId, payload: &Value) -> Option<Step> {
     let asked = payload["questions"].as_array()?;
     let question = |asked: &Value| Question {
         text: string(&asked["question"]),
-        options: (asked["options"].as_array().into_iter().flatten())
-            .map(|option| string(&option["label"]).into())
-            .collect(),
+        options: Choice::list(&asked["options"]),
         multiple: asked["multiSelect"] == true,
     };
     let is_open = asked.iter().all(|asked| asked["isSecret"] != true);

@@ -51,7 +51,10 @@ fn message(model: &str) -> Value {
 impl Format for Messages {
     fn events(reply: &Reply, model: &str) -> (Vec<String>, Vec<String>) {
         let mut blocks = Blocks::default();
-        let start = json!({"message": message(model)});
+        let mut start = json!({"message": message(model)});
+        let usage = &mut start["message"]["usage"];
+        usage["input_tokens"] = json!(INPUT_TOKENS - reply.cached_tokens);
+        usage["cache_read_input_tokens"] = json!(reply.cached_tokens);
         blocks.events.push(typed_event("message_start", start));
         if let Some(thinking) = &reply.thinking {
             blocks.open(json!({"type": "thinking", "thinking": ""}));

@@ -6,10 +6,11 @@ use super::{Format, INPUT_TOKENS, OUTPUT_TOKENS, Reply, data_event, fresh_id};
 
 pub struct Chat;
 
-fn completion(id: &str, model: &str, mut choice: Value) -> Value {
+fn completion(id: &str, model: &str, cached: u64, mut choice: Value) -> Value {
     let finished = choice["finish_reason"].is_string();
     let usage = json!({
         "prompt_tokens": INPUT_TOKENS,
+        "prompt_tokens_details": {"cached_tokens": cached},
         "completion_tokens": OUTPUT_TOKENS,
         "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS,
     });
@@ -20,7 +21,7 @@ fn completion(id: &str, model: &str, mut choice: Value) -> Value {
 impl Format for Chat {
     fn events(reply: &Reply, model: &str) -> (Vec<String>, Vec<String>) {
         let id = fresh_id("chat");
-        let chunk = |choice| data_event(completion(&id, model, choice));
+        let chunk = |choice| data_event(completion(&id, model, reply.cached_tokens, choice));
         let delta = |delta| chunk(json!({"delta": delta}));
 
         let mut before = vec![delta(json!({"role": "assistant"}))];
@@ -48,6 +49,6 @@ impl Format for Chat {
     fn whole(text: &str, model: &str) -> Value {
         let message = json!({"role": "assistant", "content": text});
         let choice = json!({"message": message, "finish_reason": "stop"});
-        completion(&fresh_id("chat"), model, choice)
+        completion(&fresh_id("chat"), model, 0, choice)
     }
 }

@@ -32,7 +32,9 @@ impl Format for Gemini {
             Some((name, arguments)) => json!({"functionCall": {"name": name, "args": arguments}}),
             None => json!({"text": ""}),
         };
-        (before.collect(), vec![data_event(last(closing))])
+        let mut closing = last(closing);
+        closing["usageMetadata"]["cachedContentTokenCount"] = json!(reply.cached_tokens);
+        (before.collect(), vec![data_event(closing)])
     }
 
     fn whole(text: &str, _model: &str) -> Value {

@@ -25,7 +25,7 @@ use std::sync::Arc;
 use axum::body::Body;
 use axum::extract::{DefaultBodyLimit, Path, State};
 use axum::http::header::CONTENT_TYPE;
-use axum::response::{IntoResponse, Response};
+use axum::response::{AppendHeaders, IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use futures_util::{StreamExt, stream};
@@ -33,6 +33,7 @@ use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
+use crate::support::session::merged;
 pub use reply::{Gate, Reply};
 use script::Stage;
 pub use script::{Request, Script};
@@ -118,10 +119,11 @@ async fn named_in_path(
 }
 
 fn answer<F: Format>(reply: Reply, model: &str, streaming: bool) -> Response {
+    let headers = AppendHeaders(reply.headers.clone());
     if let Some(status) = reply.status {
         let error = json!({"type": "invalid_request_error", "code": status.as_u16(), "message": reply.text});
-        let wait = reply.retry_after.map(|seconds| [("retry-after", seconds)]);
-        return (status, wait, Json(json!({"type": "error", "error": error}))).into_response();
+        let body = json!({"type": "error", "error": merged(error, reply.error)});
+        return (status, headers, Json(body)).into_response();
     }
     if !streaming {
         return Json(F::whole(&reply.text, model)).into_response();
@@ -138,7 +140,7 @@ fn answer<F: Format>(reply: Reply, model: &str, streaming: bool) -> Response {
     });
     let events = stream::iter(before).chain(rest.flatten());
     let body = Body::from_stream(events.map(Ok::<_, Infallible>));
-    ([(CONTENT_TYPE, "text/event-stream")], body).into_response()
+    ([(CONTENT_TYPE, "text/event-stream")], headers, body).into_response()
 }
 
 fn data_event(data: Value) -> String {

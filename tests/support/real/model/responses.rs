@@ -61,6 +61,7 @@ impl Format for Responses {
         }
         response["usage"] = json!({
             "input_tokens": INPUT_TOKENS,
+            "input_tokens_details": {"cached_tokens": reply.cached_tokens},
             "output_tokens": OUTPUT_TOKENS,
             "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS,
         });

@@ -94,7 +94,7 @@ impl Stage {
             && request.offers_tools()
             && let Some(next) = replies.pop_front()
         {
-            if next.status.is_some() {
+            if next.status.is_some() && !next.passes {
                 replies.push_front(next.clone());
             }
             request.answered_by = Some(cue.clone());

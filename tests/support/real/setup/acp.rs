@@ -5,6 +5,8 @@ use super::{DUMMY_KEY, Reply, Setup};
 pub fn opencode(model_url: &str) -> Setup {
     let model = json!({
         "limit": {"context": 100_000, "output": 4000},
+        "cost": {"input": 1, "output": 2},
+        "modalities": {"input": ["text", "image"], "output": ["text"]},
         "variants": {"low": {"reasoningEffort": "low"}, "high": {"reasoningEffort": "high"}},
     });
     let config = json!({
@@ -60,6 +62,7 @@ pub fn hermes(model_url: &str) -> Setup {
             "base_url": format!("{model_url}/v1"),
             "api_key": DUMMY_KEY,
             "context_length": 100_000,
+            "supports_vision": true,
         },
         "approvals": {"mode": "manual"},
     });

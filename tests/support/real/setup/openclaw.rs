@@ -19,7 +19,7 @@ const START_DEADLINE: Duration = Duration::from_secs(300);
 pub fn setup(model_url: &str, home: &Path) -> Setup {
     let free = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let models = ["alpha", "beta"].map(|id| {
-        json!({"id": id, "name": id, "reasoning": true, "contextWindow": 100_000, "maxTokens": 4000})
+        json!({"id": id, "name": id, "reasoning": true, "input": ["text", "image"], "contextWindow": 100_000, "maxTokens": 4000})
     });
     let config = json!({
         "gateway": {

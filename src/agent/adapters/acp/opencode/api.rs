@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,11 +14,13 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
 use super::asks::{Ask, PermissionRequest, QuestionRequest, Reply};
-use super::rules::{OwnerRules, Rule};
+use super::rules::{Action, OwnerRules, Rule};
 use crate::agent::adapters::acp::profile::{Limits, settings_directory};
+use crate::agent::adapters::{blocking, slash, usage};
 use crate::agent::driver::Side;
 use crate::agent::{AgentError, AskId, Event};
 use crate::protocol::fit;
+use crate::protocol::input::AgentCommand;
 use crate::protocol::stream::Usage;
 use crate::sys::{rpc, sse, tls};
 
@@ -27,6 +29,7 @@ pub const SERVER_FILE: &str = "server.json";
 const DEADLINE: Duration = Duration::from_mins(1);
 /// A stream mostly ends because the process has. Its exit says more, and gets this long to show.
 const RECONNECT_DELAY: Duration = Duration::from_secs(3);
+const MAX_BODY_BYTES: usize = 16 << 20;
 const MESSAGES_IN_FLIGHT: usize = 64;
 
 /// How the process was started. It holds a secret, so it is a file and not a driver's state.
@@ -100,6 +103,26 @@ struct ListedAgent {
     permission: Vec<Rule>,
 }
 
+#[derive(Deserialize)]
+struct ListedCommand {
+    name: String,
+    description: Option<String>,
+    /// No text for an MCP server's prompt, which is fetched when it runs.
+    #[serde(default)]
+    template: Value,
+    model: Option<String>,
+    /// It would bring a model and permissions of its own.
+    agent: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Paths {
+    home: PathBuf,
+    /// Requests for permission give paths from here, and so do mentions.
+    worktree: PathBuf,
+    directory: PathBuf,
+}
+
 pub struct Api {
     client: reqwest::Client,
     server: Server,
@@ -121,16 +144,49 @@ impl Api {
         }
     }
 
-    /// The conversation's tokens so far.
+    /// What the conversation has used so far. Each sub-agent has a session of its own.
     pub async fn total_usage(&self, session: &str) -> Result<Usage, AgentError> {
-        let session: Value = self.get(&format!("session/{session}")).await?;
-        let count = |at: &&str| session["tokens"].pointer(at)?.as_u64();
-        let sum = |paths: &[&str]| paths.iter().filter_map(count).fold(0, u64::saturating_add);
-        Ok(Usage {
-            input_tokens: sum(&["/input", "/cache/read", "/cache/write"]),
-            output_tokens: sum(&["/output", "/reasoning"]),
-            ..Usage::default()
-        })
+        let own: Value = self.get(&format!("session/{session}")).await?;
+        let children: Vec<Value> = self.get(&format!("session/{session}/children")).await?;
+        let used = |session: &Value| {
+            let count = |at: &&str| session["tokens"].pointer(at)?.as_u64();
+            let sum = |paths: &[&str]| paths.iter().filter_map(count).fold(0, u64::saturating_add);
+            usage::known(
+                sum(&["/input", "/cache/read", "/cache/write"]),
+                sum(&["/output", "/reasoning"]),
+                sum(&["/cache/read"]),
+                session["cost"].as_f64().unwrap_or(0.0),
+            )
+        };
+        Ok(children
+            .iter()
+            .map(used)
+            .fold(used(&own), |sum, child| sum + child))
+    }
+
+    /// A process reads its commands once. OpenCode cannot be made to ask about their shell lines.
+    pub async fn safe_commands(&self) -> Result<Vec<AgentCommand>, AgentError> {
+        let (listed, paths): (Vec<ListedCommand>, Paths) =
+            (self.get("command").await?, self.get("path").await?);
+        let describe = move |command: ListedCommand| {
+            let text = command.template.as_str()?;
+            // Outside a repository, the worktree is the root.
+            let has_repository = paths.worktree.parent().is_some();
+            let project = if has_repository {
+                &paths.worktree
+            } else {
+                &paths.directory
+            };
+            let is_unsafe = command.model.or(command.agent).is_some()
+                || text.contains("!`")
+                || text.contains("!$")
+                || slash::mentions_outside(text, &paths.worktree, project, &paths.home);
+            let description = command.description.unwrap_or_default();
+            slash::describe(&command.name, &description, "")
+                .filter(|_| !is_unsafe && !command.name.contains(' '))
+        };
+        let listed = listed.into_iter().take(slash::MAX_COMMANDS);
+        blocking(|| listed.filter_map(describe).collect()).await
     }
 
     pub fn connect(self) -> Connection {
@@ -163,8 +219,17 @@ impl Api {
         let agents: Vec<ListedAgent> = self.get("agent").await?;
         let in_force = agents.into_iter().next().map(|agent| agent.permission);
         let rules = OwnerRules::new(&self.server.limits, in_force.unwrap_or_default());
+        let paths: Paths = self.get("path").await?;
         let judged = |request: PermissionRequest| {
-            let action = rules.decide(&request.permission, &request.patterns);
+            let attachments = self.server.limits.attachments.as_deref();
+            let action = match rules.decide(&request.permission, &request.patterns) {
+                Action::Ask
+                    if attachments.is_some_and(|it| request.only_reads(it, &paths.worktree)) =>
+                {
+                    Action::Allow
+                }
+                action => action,
+            };
             Ask::Permission(request, action)
         };
         let mut events = sse::Reader::new(send(self.request(Method::GET, "event")).await?);
@@ -180,6 +245,9 @@ impl Api {
             let _ = sender.send(Message::Retry(retry)).await;
         }
         while let Some(event) = events.next().await {
+            if rpc::stdio::is_too_heavy(&event.data) {
+                continue;
+            }
             let message = match serde_json::from_str(&rpc::well_formed(&event.data)) {
                 Ok(ServerEvent::Permission(request)) => Message::Asked(judged(request)),
                 Ok(ServerEvent::Questions(request)) => Message::Asked(Ask::Questions(request)),
@@ -192,13 +260,11 @@ impl Api {
         Ok(())
     }
 
-    async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, AgentError> {
-        let response = send(self.request(Method::GET, path).timeout(DEADLINE)).await?;
-        let body = response.bytes().await.map_err(failed)?;
-        serde_json::from_str(&rpc::well_formed(&String::from_utf8_lossy(&body))).map_err(failed)
+    pub(super) async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, AgentError> {
+        read(self.request(Method::GET, path)).await
     }
 
-    fn request(&self, method: Method, path: &str) -> RequestBuilder {
+    pub(super) fn request(&self, method: Method, path: &str) -> RequestBuilder {
         self.client
             .request(method, format!("http://{}/{path}", self.server.address))
             .basic_auth(USER, Some(&self.server.password))
@@ -245,6 +311,27 @@ impl Side for Option<Connection> {
             }
         });
     }
+}
+
+pub(super) async fn read<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, AgentError> {
+    let (mut response, mut body) = (send(request.timeout(DEADLINE)).await?, Vec::new());
+    while let Some(chunk) = response.chunk().await.map_err(failed)? {
+        body.extend_from_slice(&chunk);
+        if body.len() > MAX_BODY_BYTES {
+            return Err(failed(format!(
+                "an answer is over {} MiB",
+                MAX_BODY_BYTES >> 20
+            )));
+        }
+    }
+    let body = String::from_utf8_lossy(&body);
+    if rpc::stdio::is_too_heavy(&body) {
+        return Err(failed("an answer has too many values"));
+    }
+    rpc::aside_if_large(body.len(), || {
+        serde_json::from_str(&rpc::well_formed(&body))
+    })
+    .map_err(failed)
 }
 
 async fn send(request: RequestBuilder) -> Result<Response, AgentError> {

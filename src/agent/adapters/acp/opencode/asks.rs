@@ -4,12 +4,16 @@
 //! and a refusal cannot carry a reason.
 
 use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::rules::{Action, READING};
-use crate::agent::{AskId, Decision, Effect, Event, Question, ToolRequest};
+use crate::agent::adapters::patch;
+use crate::agent::{
+    AskId, Choice, Decision, Effect, Event, FileChange, FileEdit, Question, ToolRequest,
+};
 
 #[derive(Deserialize)]
 pub struct PermissionRequest {
@@ -22,6 +26,46 @@ pub struct PermissionRequest {
     tool: Value,
 }
 
+impl PermissionRequest {
+    /// Whether it grants no more than a look into `directory`. After `external_directory`, an
+    /// edit or a command still asks for itself.
+    pub fn only_reads(&self, directory: &str, worktree: &Path) -> bool {
+        let is_inside = |pattern: &String| {
+            let mut path = PathBuf::new();
+            for part in worktree.join(pattern).components() {
+                match part {
+                    Component::ParentDir => drop(path.pop()),
+                    name => path.push(name),
+                }
+            }
+            path.starts_with(directory)
+        };
+        matches!(self.permission.as_str(), "external_directory" | "read")
+            && !self.patterns.is_empty()
+            && self.patterns.iter().all(is_inside)
+    }
+
+    /// A patch lists its `files`. Any other edit has one file and its diff.
+    fn edits(&self) -> Option<Vec<FileEdit>> {
+        let Some(files) = self.metadata.get("files") else {
+            let text = |key| self.metadata.get(key)?.as_str();
+            return Some(patch::unified(text("filepath")?, None, text("diff")?));
+        };
+        let mut edits = Vec::new();
+        for file in files.as_array()? {
+            let path = file["filePath"].as_str()?;
+            edits.extend(if file["type"] == "delete" {
+                let (path, change) = (path.into(), FileChange::Delete);
+                vec![FileEdit { path, change }]
+            } else {
+                let diff = file["patch"].as_str().or(file["diff"].as_str())?;
+                patch::unified(path, file["movePath"].as_str(), diff)
+            });
+        }
+        Some(edits)
+    }
+}
+
 #[derive(Deserialize)]
 pub struct QuestionRequest {
     pub id: AskId,
@@ -32,14 +76,9 @@ pub struct QuestionRequest {
 struct Asked {
     question: String,
     #[serde(default)]
-    options: Vec<Choice>,
+    options: Value,
     #[serde(default)]
     multiple: bool,
-}
-
-#[derive(Deserialize)]
-struct Choice {
-    label: String,
 }
 
 pub enum Ask {
@@ -86,11 +125,7 @@ impl Asks {
             Ask::Questions(request) => {
                 let questions = request.questions.into_iter().map(|asked| Question {
                     text: asked.question,
-                    options: asked
-                        .options
-                        .into_iter()
-                        .map(|it| it.label.into())
-                        .collect(),
+                    options: Choice::list(&asked.options),
                     multiple: asked.multiple,
                 });
                 Event::Questions(id, questions.collect())
@@ -142,6 +177,7 @@ impl Asks {
 
 impl From<PermissionRequest> for ToolRequest {
     fn from(request: PermissionRequest) -> Self {
+        let edits = request.edits().filter(|_| request.permission == "edit");
         let mut args = request.metadata;
         let named = |key| args.get(key).and_then(Value::as_str).map(String::from);
         let effect = match request.permission.as_str() {
@@ -158,7 +194,7 @@ impl From<PermissionRequest> for ToolRequest {
             call_id: request.tool["callID"].as_str().map(String::from),
             effect,
             args: args.into(),
-            edits: Vec::new(),
+            edits: edits.unwrap_or_default(),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod api;
 pub mod asks;
+pub mod history;
 pub mod rules;
 
 use std::io;
@@ -24,6 +25,7 @@ impl Profile for OpenCode {
             login_advice: "run `opencode auth login`",
             narrows_tools: true,
             compacts: true,
+            forks: true,
             steers: true,
             has_http_api: true,
             misreports_compaction: true,
@@ -79,6 +81,15 @@ impl Profile for OpenCode {
 
     fn tool_name<'a>(&self, call: &'a ToolCall) -> Option<&'a str> {
         call.title.as_deref()
+    }
+
+    // The HTTP API lists them with their text, which tells more.
+    fn offers_command(&self, _: &str) -> bool {
+        false
+    }
+
+    fn resume_args(&self, session: &str) -> Option<Vec<String>> {
+        Some(vec!["--session".into(), session.into()])
     }
 
     fn compaction(&self, summary: String, _: Option<u64>) -> Result<Compaction, String> {

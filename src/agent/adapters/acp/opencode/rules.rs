@@ -141,6 +141,7 @@ mod tests {
         let limits = Limits {
             access: Access::AskRisky,
             tools: None,
+            attachments: None,
         };
         let rules = OwnerRules::new(&limits, in_force.into());
         for (permission, patterns, expected) in [

@@ -22,6 +22,7 @@ use crate::agent::{
     AgentError, AskId, Command, Event, InputId, Launch, Prompt, TurnOutcome, probe,
 };
 use crate::protocol::discovery::DEFAULT_MODEL;
+use crate::protocol::usage::Usage;
 use crate::protocol::{Time, fit};
 use crate::sys::process::{Exit, Spec};
 use crate::sys::rpc::well_formed;
@@ -204,6 +205,13 @@ impl Driver for ClaudeDriver {
         if self.awaits_provider {
             self.await_provider(out);
         }
+    }
+
+    fn open_usage(&self) -> Option<Usage> {
+        let Some(Turn::Reply(reply)) = &self.turn else {
+            return None;
+        };
+        Some(reply.streamed_usage()).filter(|usage| *usage != Usage::default())
     }
 
     fn exited(&mut self, exit: Exit, _: &mut Out) -> AgentError {

@@ -10,9 +10,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::{CodexDriver, Out, Pending, text};
+use crate::agent::adapters::codex::attachments;
 use crate::agent::adapters::codex::hook::{Call, Request, Verdict};
 use crate::agent::adapters::codex::item::{self, PATCH, SHELL};
-use crate::agent::{Access, AskId, Decision, Effect, Event, Question, ToolRequest};
+use crate::agent::{Access, AskId, Choice, Decision, Effect, Event, Question, ToolRequest};
 use crate::sys::rpc::{self, RpcError};
 
 const NOT_ALLOWED: &str = "This tool is not among the session's allowed tools.";
@@ -86,12 +87,9 @@ impl Approvals {
 
     fn ask_questions(&mut self, id: &Value, params: &Value, out: &mut Out) {
         let question = |asked: &Value| {
-            let options = asked["options"].as_array().into_iter().flatten();
             let question = Question {
                 text: text(&asked["question"]),
-                options: options
-                    .map(|option| text(&option["label"]).into())
-                    .collect(),
+                options: Choice::list(&asked["options"]),
                 multiple: false,
             };
             (text(&asked["id"]), question)
@@ -149,7 +147,10 @@ impl CodexDriver {
         if self.approvals.waiting.contains_key(&relay) {
             return;
         }
+        let command = call.tool_input["command"].as_str().unwrap_or_default();
         let must_ask = match self.thread.access {
+            // It is not cleared: its approval request, which names the shell too, is checked.
+            _ if tool == SHELL && attachments::is_read(command, &self.thread.attachments) => false,
             // The question itself goes to a person.
             _ if tool.starts_with("request_user_input") => false,
             Access::AskRisky => tool == SHELL || tool == PATCH,
@@ -243,6 +244,12 @@ impl CodexDriver {
             Some(_) => out.write(yes),
             None if self.thread.forbids(&request.tool) => {
                 self.decline(&thread, no, NOT_ALLOWED, out)
+            }
+            None if call.is_some()
+                && matches!(&request.effect, Effect::Command(command)
+                    if attachments::is_wrapped_read(command, &self.thread.attachments)) =>
+            {
+                out.write(yes)
             }
             None => {
                 let waiting = Waiting::Request { thread, yes, no };

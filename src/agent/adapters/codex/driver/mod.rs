@@ -2,6 +2,8 @@
 
 mod approvals;
 mod notifications;
+mod provider;
+mod tasks;
 #[cfg(test)]
 mod tests;
 
@@ -16,6 +18,8 @@ use super::hook;
 use super::server::Thread;
 use crate::agent::driver::{Driver, Effects};
 use crate::agent::{AgentError, Command, Event, InputId, Prompt, TurnOutcome};
+use crate::protocol::Time;
+use crate::protocol::owner::BackgroundTask;
 use crate::protocol::session::Compaction;
 use crate::protocol::stream::Usage;
 use crate::sys::rpc::{self, stdio::Incoming};
@@ -43,6 +47,9 @@ pub struct CodexDriver {
     /// The running turn of each sub-agent, by its thread.
     sub_agents: BTreeMap<String, String>,
     has_background_work: bool,
+    /// As they were last reported.
+    #[serde(default)]
+    tasks: Vec<BackgroundTask>,
     total_tokens: Tokens,
     context_used: Option<u64>,
     context_before_compaction: Option<u64>,
@@ -72,6 +79,8 @@ struct Turn {
     /// The reason of a refusal that the model may not have seen yet.
     refusal: Option<String>,
     usage: Option<Usage>,
+    /// Set while a window of the quota is used up.
+    quota_resets_at: Option<Time>,
     /// Set once Codex has ended the turn. It is reported when the turn's commands are stopped.
     outcome: Option<TurnOutcome>,
 }
@@ -85,6 +94,8 @@ enum Pending {
     /// This line declines a call once the model has the reason.
     Explain(String),
     ListCommands,
+    /// The same, to stop the command of this item.
+    FindTask(String),
     StopCommand,
 }
 
@@ -93,6 +104,8 @@ struct RunningCall {
     tool: String,
     /// None for a command, whose approval request describes it in full.
     args: Option<String>,
+    /// How a command begins.
+    command: Option<String>,
     in_turn: bool,
 }
 
@@ -101,7 +114,12 @@ impl Driver for CodexDriver {
 
     fn command(&mut self, command: Command, out: &mut Out) {
         match command {
-            Command::Prompt(prompt) if self.turn.is_none() => {
+            Command::Prompt(mut prompt) if self.turn.is_none() => {
+                // Codex reads an image from its path, so a waiting prompt need not hold it.
+                prompt
+                    .images
+                    .iter_mut()
+                    .for_each(|it| it.base64 = String::new());
                 self.turn = Some(Turn {
                     prompt: Some(prompt.id.clone()),
                     ..Turn::default()
@@ -114,6 +132,9 @@ impl Driver for CodexDriver {
                     self.start_turn(&prompt, out);
                 }
             }
+            Command::Prompt(prompt) if !prompt.images.is_empty() => {
+                out.emit(Event::Declined(prompt.id))
+            }
             Command::Prompt(Prompt { id, text, .. }) | Command::Steer { id, text } => {
                 self.steer(id, text, out)
             }
@@ -124,7 +145,7 @@ impl Driver for CodexDriver {
             Command::Compact if self.turn.is_some() => {
                 out.emit(Event::Compacted(Err("a turn is running".into())))
             }
-            Command::StopTask(_) => {}
+            Command::StopTask(item) => self.list_commands(Pending::FindTask(item), out),
             Command::Compact => {
                 self.turn.get_or_insert_default().compaction = Some(Compaction::default());
                 let params = json!({"threadId": self.thread.id});
@@ -147,6 +168,10 @@ impl Driver for CodexDriver {
             hook::Message::TimerExpired => self.check_silence(out),
         }
         Ok(())
+    }
+
+    fn open_usage(&self) -> Option<Usage> {
+        self.turn.as_ref()?.usage
     }
 
     fn reattached(&mut self, out: &mut Out) {
@@ -183,6 +208,7 @@ impl CodexDriver {
             running: BTreeMap::new(),
             sub_agents: BTreeMap::new(),
             has_background_work: false,
+            tasks: Vec::new(),
             total_tokens: Tokens::default(),
             context_used: None,
             context_before_compaction: None,
@@ -212,10 +238,16 @@ impl CodexDriver {
     }
 
     fn start_turn(&mut self, prompt: &Prompt, out: &mut Out) {
+        let images = prompt.images.iter();
+        let images =
+            images.map(|it| json!({"type": "localImage", "path": it.path.to_string_lossy()}));
+        let input: Vec<_> = images
+            .chain([json!({"type": "text", "text": prompt.text})])
+            .collect();
         let params = json!({
             "threadId": self.thread.id,
             "clientUserMessageId": prompt.id,
-            "input": [{"type": "text", "text": prompt.text}],
+            "input": input,
             "model": self.thread.resolve(&prompt.model),
             "effort": self.thread.effort,
             "summary": if self.thread.shows_reasoning { "auto" } else { "none" },
@@ -282,10 +314,7 @@ impl CodexDriver {
             }
             Incoming::Skipped(bytes) => out.emit(Event::skipped_line(bytes)),
         }
-        let has_work = !self.running.is_empty() || !self.sub_agents.is_empty();
-        if std::mem::replace(&mut self.has_background_work, has_work) != has_work {
-            out.emit(Event::Background(has_work));
-        }
+        self.report_background(out);
     }
 
     fn response(&mut self, pending: Pending, outcome: Result<Value, String>, out: &mut Out) {
@@ -299,17 +328,9 @@ impl CodexDriver {
                 turn.steers.retain(|steer| *steer != id);
                 out.emit(Event::Declined(id));
             }
-            // Commands of earlier turns, such as a server, may stay.
-            (Pending::ListCommands, Ok(listed), _) => {
-                for command in listed["data"].as_array().into_iter().flatten() {
-                    let call = self.running.get(&text(&command["itemId"]));
-                    if call.is_some_and(|call| call.in_turn) {
-                        let params =
-                            json!({"threadId": self.thread.id, "processId": command["processId"]});
-                        let method = "thread/backgroundTerminals/terminate";
-                        self.call(method, params, Pending::StopCommand, out);
-                    }
-                }
+            (Pending::ListCommands, Ok(listed), _) => self.stop_commands(&listed, None, out),
+            (Pending::FindTask(item), Ok(listed), _) => {
+                self.stop_commands(&listed, Some(item), out)
             }
             _ => {}
         }
@@ -329,7 +350,7 @@ impl CodexDriver {
         self.running
             .retain(|_, call| !std::mem::take(&mut call.in_turn) || is_complete);
         self.pending
-            .retain(|_, pending| matches!(pending, Pending::Explain(_)));
+            .retain(|_, pending| matches!(pending, Pending::Explain(_) | Pending::FindTask(_)));
         if self.sub_agents.is_empty() {
             // Not every call that passes the hook makes a request or an item.
             self.approvals.cleared.clear();
@@ -344,7 +365,9 @@ impl CodexDriver {
         out.emit(match (turn.compaction, outcome) {
             (None, outcome) => Event::TurnEnded { outcome, usage },
             (Some(done), TurnOutcome::Completed) => Event::Compacted(Ok(done)),
-            (_, TurnOutcome::Failed(why)) => Event::Compacted(Err(why)),
+            (_, TurnOutcome::Failed(why) | TurnOutcome::Refused(why, _)) => {
+                Event::Compacted(Err(why))
+            }
             _ => Event::Compacted(Err("it was interrupted".into())),
         });
     }

@@ -3,21 +3,24 @@
 use std::mem;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::approvals::request_ask;
+use super::provider::cause;
 use super::{CodexDriver, LONG_SILENCE, Out, Pending, RunningCall, text};
 use crate::agent::adapters::codex::hook::Request;
 use crate::agent::adapters::codex::item::{Item, SHELL, Tool};
+use crate::agent::adapters::{title, usage};
 use crate::agent::{Event, TurnOutcome};
 use crate::protocol::session::Compaction;
-use crate::protocol::stream::{Source, Usage};
+use crate::protocol::stream::Source;
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Tokens {
     total_tokens: u64,
     input_tokens: u64,
+    cached_input_tokens: u64,
     output_tokens: u64,
 }
 
@@ -32,6 +35,9 @@ struct TokenUsage {
 impl CodexDriver {
     /// Sub-agents are threads of their own on the same pipe. Only their tool calls are shown.
     pub(super) fn notification(&mut self, method: &str, params: &Value, out: &mut Out) {
+        if method == "account/rateLimits/updated" {
+            return self.quota_changed(&params["rateLimits"], out);
+        }
         let Some(thread) = params["threadId"].as_str() else {
             return;
         };
@@ -91,15 +97,13 @@ impl CodexDriver {
         turn.outcome = Some(match ended["status"].as_str() {
             Some("completed") => TurnOutcome::Completed,
             Some("interrupted") => TurnOutcome::Interrupted,
-            _ => TurnOutcome::Failed(cause(&ended["error"])),
+            _ => turn.failure(&ended["error"]),
         });
         if turn.outcome == Some(TurnOutcome::Completed) {
             return self.report_end(out);
         }
         // An interrupt leaves the turn's commands running.
-        let params = json!({"threadId": self.thread.id});
-        let method = "thread/backgroundTerminals/list";
-        self.call(method, params, Pending::ListCommands, out);
+        self.list_commands(Pending::ListCommands, out);
     }
 
     fn delta(&mut self, is_reply: bool, params: &Value, out: &mut Out) {
@@ -161,6 +165,8 @@ impl CodexDriver {
             let call = RunningCall {
                 tool: name.clone(),
                 args: (name != SHELL).then(|| args.to_string()),
+                command: (name == SHELL)
+                    .then(|| title(args["command"].as_str().unwrap_or_default())),
                 in_turn: self.turn.is_some(),
             };
             if call.in_turn {
@@ -205,9 +211,14 @@ impl CodexDriver {
             && turn.id.as_deref() == params["turnId"].as_str()
             && tokens.total != self.total_tokens
         {
-            let usage = turn.usage.get_or_insert(Usage::default());
-            usage.input_tokens = usage.input_tokens.saturating_add(last.input_tokens);
-            usage.output_tokens = usage.output_tokens.saturating_add(last.output_tokens);
+            let call = usage::known(
+                last.input_tokens,
+                last.output_tokens,
+                last.cached_input_tokens,
+                0.0,
+            );
+            let sum = turn.usage.unwrap_or_default() + call;
+            turn.usage = Some(sum).filter(|sum| *sum != Default::default());
             turn.reported_wait = false;
         }
         self.total_tokens = tokens.total;
@@ -233,14 +244,4 @@ impl CodexDriver {
             out.emit(Event::Notice(notice));
         }
     }
-}
-
-/// An error's message may be the provider's whole JSON body, or only "Reconnecting...".
-fn cause(error: &Value) -> String {
-    let message = error["additionalDetails"]
-        .as_str()
-        .or(error["message"].as_str())
-        .unwrap_or("Codex gave no reason");
-    let body: Value = serde_json::from_str(message).unwrap_or_default();
-    body["error"]["message"].as_str().unwrap_or(message).into()
 }

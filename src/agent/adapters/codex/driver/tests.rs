@@ -15,6 +15,7 @@ enum Step {
 
 fn driver() -> CodexDriver {
     let thread = Thread {
+        attachments: "/attached".into(),
         id: "a".into(),
         cwd: "/project".into(),
         access: Access::AskRisky,

@@ -14,6 +14,9 @@ use crate::protocol::stream::Source;
 const REMEMBERED_RUNS: usize = 64;
 /// Each piece of text holds all before it, so losing the oldest update loses no words.
 const MAX_POSTPONED: usize = 1024;
+const MAX_POSTPONED_BYTES: usize = 32 << 20;
+/// Of open calls and requests, and of the bytes of their ids.
+const MAX_OPEN: (usize, usize) = (1024, 1 << 20);
 /// Replies by which the agent says that it has nothing to say.
 const SILENT_REPLIES: [&str; 3] = ["", "NO_REPLY", "HEARTBEAT_OK"];
 
@@ -64,10 +67,13 @@ impl Tracker {
             }
             Step::Progress => self.emit(Event::Progress),
             _ if self.open.is_some() => {
-                if self.postponed.len() == MAX_POSTPONED {
+                self.postponed.push_back(update);
+                let bytes = |all: &VecDeque<Update>| all.iter().map(|it| it.bytes).sum::<usize>();
+                while self.postponed.len() > MAX_POSTPONED
+                    || bytes(&self.postponed) > MAX_POSTPONED_BYTES
+                {
                     self.postponed.pop_front();
                 }
-                self.postponed.push_back(update);
             }
             _ => {
                 self.open_turn(&update);
@@ -85,6 +91,18 @@ impl Tracker {
         }
     }
 
+    /// Whether the Gateway leaves more open than any real run does.
+    pub fn is_overfull(&self) -> bool {
+        let asks = self
+            .asks
+            .iter()
+            .flat_map(|(ask, keys)| keys.iter().map(String::len).chain([ask.len()]));
+        let tools = self.open.iter().flat_map(|run| &run.open_tools);
+        let sizes = asks.chain(tools.map(String::len));
+        let (count, bytes) = sizes.fold((0, 0), |(count, bytes), size| (count + 1, bytes + size));
+        count > MAX_OPEN.0 || bytes > MAX_OPEN.1
+    }
+
     /// Whether the open run has ended, and only the transcript's events are missing.
     pub fn awaits_transcript(&self) -> bool {
         self.open.as_ref().is_some_and(|run| run.outcome.is_some())
@@ -97,7 +115,7 @@ impl Tracker {
     }
 
     /// Opens a turn for a run of ours, or for another that has something to show.
-    fn open_turn(&mut self, Update { run, step }: &Update) {
+    fn open_turn(&mut self, Update { run, step, .. }: &Update) {
         let is_follow_up = matches!(step, Step::Began { follow_up, .. } if *follow_up);
         let mut sent = self.sent.iter();
         if let Some(at) = sent.position(|sent| sent.run == *run || sent.is_queued && is_follow_up) {
@@ -121,7 +139,7 @@ impl Tracker {
                 return self.heartbeat = heartbeat.then(|| run.clone());
             }
             Step::Ended {
-                outcome: TurnOutcome::Failed(_),
+                outcome: TurnOutcome::Failed(_) | TurnOutcome::Refused(..),
                 ..
             } => true,
             Step::Text(text) | Step::Delivered(text) | Step::Ended { text, .. } => {

@@ -147,7 +147,8 @@ impl RealAgent {
             .current_dir(directory)
             .env_clear()
             .envs(self.env());
-        // With no terminal, Claude Code would record the run as a program's.
+        // With no terminal, Claude Code counts as a person's only as their editor, which takes no API key.
+        command.env("ANTHROPIC_AUTH_TOKEN", "dummy");
         command
             .env("CLAUDE_CODE_ENTRYPOINT", "claude-vscode")
             .env("PWD", directory);

@@ -46,7 +46,7 @@ impl Reply {
     /// The refusal of a subscription whose five-hour window is used up until this Unix time.
     pub fn out_of_quota(resets_at: u64) -> Self {
         let refusal = Self {
-            error: json!({"type": "usage_limit_reached", "resets_at": resets_at}),
+            error: json!({"type": "usage_limit_reached", "code": "429", "resets_at": resets_at}),
             passes: true,
             ..Self::fail(429, "The usage limit has been reached")
         };

@@ -9,6 +9,7 @@ Kill it in the middle of the reply and run it again: it goes on where it stopped
 
 import argparse
 import asyncio
+import base64
 import hmac
 import json
 import os
@@ -33,6 +34,7 @@ class Job:
     id: str
     agent: str
     prompt: str
+    attachments: list[Json]
     session_id: str | None = None
     next_seq: int = 0
 
@@ -40,6 +42,11 @@ class Job:
         draft = file.with_suffix(".draft")
         draft.write_text(json.dumps(asdict(self)))
         draft.replace(file)
+
+
+def attachment(file: Path) -> Json:
+    content = base64.b64encode(file.read_bytes()).decode()
+    return {"name": file.name, "contentBase64": content}
 
 
 async def authenticate(device_id: str, key: str | None) -> str | None:
@@ -95,7 +102,7 @@ async def run(device: PhononDevice, job: Job, file: Path) -> Json:
     session = await open_session(device, job)
     job.session_id = session.session_id
     job.save(file)
-    await session.send(job.prompt, clientRequestId=job.id)
+    await session.send(job.prompt, attachments=job.attachments, clientRequestId=job.id)
     async for event in events_from(session, job.next_seq):
         if event["seq"] < job.next_seq:
             continue
@@ -138,6 +145,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Runs one turn on a phonond device.")
     parser.add_argument("prompt")
     parser.add_argument("--agent", default="claude-code")
+    parser.add_argument("--attach", type=Path, action="append", default=[])
     parser.add_argument("--port", type=int, default=8787)
     parser.add_argument("--state", type=Path, default=Path("job.json"))
     args = parser.parse_args()
@@ -146,8 +154,11 @@ if __name__ == "__main__":
     if args.state.exists():
         job = Job(**json.loads(args.state.read_text()))
     else:
-        job = Job(uuid.uuid4().hex[:12], args.agent, args.prompt)
+        attachments = [attachment(file) for file in args.attach]
+        job = Job(uuid.uuid4().hex[:12], args.agent, args.prompt, attachments)
         job.save(args.state)
     end = asyncio.run(main(job, args.state, args.port))
     print(f"\n[{end['status']}] {end.get('message', '')}".rstrip())
+    if (cost := end.get("usage", {}).get("costUsd")) is not None:
+        print(f"It cost ${cost:.4f}")
     sys.exit(end["status"] != "completed")

@@ -18,6 +18,8 @@ enum Step {
     Declined(usize),
     Unsolicited,
     TurnEnded,
+    /// The provider refuses, and the agent is stopped until the reset.
+    QuotaWait,
     Stop(usize),
     AgentGone,
     DaemonCrash,
@@ -40,6 +42,7 @@ fn step() -> impl Strategy<Value = Step> {
         1 => Just(Step::Unsolicited),
         3 => Just(Step::TurnEnded),
         1 => (0..6usize).prop_map(Step::Stop),
+        1 => Just(Step::QuotaWait),
         1 => Just(Step::AgentGone),
         2 => Just(Step::DaemonCrash),
         1 => prop::sample::select(vec![WhenBusy::Queue, WhenBusy::Inject, WhenBusy::Interrupt]).prop_map(Step::CrashAfterSend),
@@ -178,6 +181,23 @@ impl World {
                         .all(|ended| ended.ending.status == expected)
                 );
                 self.store(moved);
+            }
+            Step::QuotaWait => {
+                let wait = QuotaWait {
+                    until: Time(0),
+                    refusals: 1,
+                    usage: None,
+                };
+                self.turns.suspend(wait).then_some(())?;
+                let id = self.turns.current()?.id.clone();
+                self.accepted
+                    .iter_mut()
+                    .find(|turn| turn.id == id)?
+                    .quota_wait = Some(wait);
+                // What it is given next is only the word to continue.
+                assert!(self.dispatched.remove(&id) && self.run.remove(&id));
+                self.apply(&Step::AgentGone);
+                assert!(!self.ended.contains_key(&id), "{id} ended with its agent");
             }
             Step::Stop(back) => self.stop(&self.accepted.iter().rev().nth(back)?.id.clone()),
             Step::AgentGone => {

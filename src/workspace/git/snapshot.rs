@@ -203,7 +203,7 @@ impl<'a> Snapshots<'a> {
     /// Puts the files back as they were, unless any is no longer as it was left.
     pub async fn undo(&self, changes: &TurnChanges) -> Result<Vec<ChangedFile>> {
         let _lock = self.0.workspace.lock(&self.0.dir).await;
-        let mut files = self.files_of(changes).await?;
+        let files = self.files_of(changes).await?;
         let (now, git, _index) = self.stage().await?;
         let since = self.files_between(&changes.after, &now.tree).await?;
         let since: BTreeSet<_> = paths_of(&since).map(PathBuf::from).collect();
@@ -228,14 +228,14 @@ impl<'a> Snapshots<'a> {
             advice,
         )
         .await?;
-        // An added file may stand where a deleted one's directory belongs.
-        files.sort_by_key(|file| file.status != FileStatus::Added);
-        for some in files.chunks(PATHS_A_COMMAND) {
+        // Added files go first: a file and a directory may have had the same name.
+        let is_added = |file: &ChangedFile| file.status == FileStatus::Added;
+        let (added, rest): (Vec<_>, Vec<_>) = files.iter().cloned().partition(is_added);
+        for some in (added.chunks(PATHS_A_COMMAND)).chain(rest.chunks(PATHS_A_COMMAND)) {
             let operands = [&*changes.before, "--"].into_iter().chain(paths_of(some));
             let restore = "restore --quiet --no-recurse-submodules --worktree --source";
             git.run(&command(restore, operands)).await?;
         }
-        files.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(files)
     }
 }

@@ -30,8 +30,8 @@ pub enum Change {
     Current(Option<TurnId>),
     Dispatched(TurnId, bool),
     QuotaWait(TurnId, QuotaWait),
-    /// A daemon died while it prepared the turn.
-    Death(TurnId),
+    /// How many daemons count as having died while they prepared the turn.
+    Deaths(TurnId, u32),
     Ended(TurnRecord, Box<Body>),
     Spending(Spending),
     Quota(Vec<QuotaWindow>),
@@ -182,7 +182,7 @@ impl Change {
                 tx.set_dispatched(log, turn, *dispatched)
             }
             Self::QuotaWait(turn, wait) => tx.set_quota_wait(log, turn, wait),
-            Self::Death(turn) => tx.count_death(log, turn),
+            Self::Deaths(turn, count) => tx.set_deaths(log, turn, *count),
             Self::Ended(turn, body) => {
                 let pos = tx.append(log, [entry(session, Some(turn), body)])?;
                 tx.end_turn(log, &turn.id, pos)

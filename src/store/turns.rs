@@ -112,10 +112,15 @@ impl Db<'_> {
         })
     }
 
-    /// How many daemons have died while they prepared this turn.
-    pub fn deaths(&self, session: LogId, turn: &TurnId) -> Result<i64> {
-        let sql = "SELECT deaths FROM turns WHERE session = ?1 AND id = ?2";
-        self.number(sql, params![session, turn])
+    /// How many daemons have died while they prepared this turn, and the size of all its input.
+    pub fn deaths(&self, session: LogId, turn: &TurnId) -> Result<(u32, i64)> {
+        let sql = "SELECT deaths, coalesce(octet_length(request), 0) + context_bytes
+                   FROM turns JOIN sessions ON sessions.key = session
+                   WHERE session = ?1 AND turns.id = ?2";
+        let found = self.one(sql, params![session, turn], |row| {
+            Ok((row.get(0)?, row.get(1)?))
+        });
+        Ok(found?.unwrap_or_default())
     }
 
     /// None for a turn that was never accepted.
@@ -194,13 +199,14 @@ impl Tx<'_> {
 
     /// The agent no longer has the turn.
     pub fn set_quota_wait(&self, session: LogId, turn: &TurnId, wait: &QuotaWait) -> Result<()> {
-        let sql = "UPDATE turns SET quota_wait = ?3, dispatched = 0 WHERE session = ?1 AND id = ?2";
+        let sql = "UPDATE turns SET quota_wait = ?3, dispatched = 0, deaths = 0
+                   WHERE session = ?1 AND id = ?2";
         self.run(sql, params![session, turn, Json(wait)]).map(drop)
     }
 
-    pub fn count_death(&self, session: LogId, turn: &TurnId) -> Result<()> {
-        let sql = "UPDATE turns SET deaths = deaths + 1 WHERE session = ?1 AND id = ?2";
-        self.run(sql, params![session, turn]).map(drop)
+    pub fn set_deaths(&self, session: LogId, turn: &TurnId, count: u32) -> Result<()> {
+        let sql = "UPDATE turns SET deaths = ?3 WHERE session = ?1 AND id = ?2";
+        self.run(sql, params![session, turn, count]).map(drop)
     }
 
     pub fn end_turn(&self, session: LogId, turn: &TurnId, end_pos: i64) -> Result<()> {

@@ -153,3 +153,22 @@ async fn an_agent_that_takes_no_images_refuses_one_whatever_it_is_called() {
         .refused("errCapabilityUnsupported", "session.commands", json!({}))
         .await;
 }
+
+#[tokio::test]
+async fn an_image_is_known_by_its_bytes_and_runs_as_a_turn_of_its_own() {
+    let (rig, tenant) = Rig::started().await;
+    let session = tenant.session().await;
+    session.send([mark("first"), hold("go"), reads(1, 1)]).await;
+    rig.claude.reached("first").await;
+
+    let send = json!({"whenBusy": "inject", "attachments": [file("notes.txt", PNG)]});
+    let turn = session.send_with([], send).await;
+    rig.claude.open("go");
+    turn.end().await;
+
+    let heard = rig.claude.last_prompt().data;
+    assert_eq!(
+        (&heard["images"], &heard["joined"]),
+        (&json!(["image/png"]), &json!(false))
+    );
+}

@@ -71,7 +71,9 @@ async fn a_turn_that_two_daemons_died_preparing_fails_and_the_next_one_runs() {
         .session_with(json!({"project": project["projectId"]}))
         .await;
     let (stuck, next) = (
-        session.send([mark("stuck")]).await,
+        session
+            .send([mark("stuck"), say(&"x".repeat(1 << 20))])
+            .await,
         session.send([mark("next")]).await,
     );
 

@@ -57,3 +57,29 @@ async fn only_the_latest_session_of_the_command_line_stays_warm() {
     until("the earlier run's agent to end", || !is_alive(pids[1])).await;
     assert!(is_alive(pids[0]) && is_alive(pids[2]));
 }
+
+#[tokio::test]
+async fn a_background_task_is_shown_across_a_restart_and_can_be_stopped() {
+    let (mut rig, api) = serving().await;
+    let chat = api
+        .chat([Step::Background {
+            gate: "server".into(),
+            steps: vec![],
+        }])
+        .await;
+    api.follow(&chat).await.ends_with("done").await;
+    rig.restart().await;
+    let path = format!("/api/sessions/{}", text(&chat["sessionId"]));
+
+    let view = api
+        .get_when(&path, |view| view["backgroundTasks"] != json!([]))
+        .await;
+    let (task, stop) = (&view["backgroundTasks"][0], format!("{path}/stop-task"));
+    api.post(&stop, json!({"taskId": task["taskId"]})).await;
+
+    assert_eq!(task["description"], "server");
+    api.get_when(&path, |view| view["backgroundTasks"] == json!([]))
+        .await;
+    api.expect(404, "POST", &stop, json!({"taskId": task["taskId"]}))
+        .await;
+}

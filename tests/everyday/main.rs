@@ -11,7 +11,10 @@ mod support;
 
 mod attachments;
 mod changes;
+mod commands;
+mod conversations;
 mod limits;
 mod listing;
 mod queue;
 mod rules;
+mod usage;

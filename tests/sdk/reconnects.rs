@@ -56,10 +56,11 @@ struct Example {
 
 impl Example {
     async fn start(rig: &Rig, prompt: &str, key: &str) -> Self {
+        fs::write(rig.root.join("build.log"), "linker error").unwrap();
         let mut child = rig
             .program(crate::real::tools().join("sdk/bin/python"))
             .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/examples/server.py"))
-            .args([prompt, "--port", "0"])
+            .args([prompt, "--port", "0", "--attach", "build.log"])
             .env("DEVICE_KEY", key)
             .stdout(Stdio::piped())
             .spawn()
@@ -102,6 +103,10 @@ async fn the_example_prints_each_word_once_across_a_cut_link_and_its_own_restart
         count(1500),
         tool("Write", json!({"file_path": "notes", "content": "x"})),
         mark("approved"),
+        Step::Spend {
+            cost_usd: 0.25,
+            cached_tokens: 0,
+        },
     ]);
     let mut server = Example::start(&rig, &steps, DEVICE_KEY).await;
     relay.lead_to(Some(&server.url));
@@ -127,11 +132,15 @@ async fn the_example_prints_each_word_once_across_a_cut_link_and_its_own_restart
     let mut server = Example::start(&rig, &steps, DEVICE_KEY).await;
     relay.lead_to(Some(&server.url));
     server
-        .prints(&format!("\n\ntwo\n\n{}\n[completed]\n", counted(1500)))
+        .prints(&format!(
+            "\n\ntwo\n\n{}\n[completed]\nIt cost $0.2500\n",
+            counted(1500)
+        ))
         .await;
     assert!(server.succeeded().await && !state.exists());
     assert_eq!(rig.claude.marks(), ["cut", "approved"]);
     assert_eq!(rig.claude.prompts().len(), 1);
+    assert!(rig.claude.last_prompt().text.contains("build.log"));
 }
 
 #[tokio::test]

@@ -12,18 +12,15 @@ use super::asks::{Ask, Asks};
 use super::compaction::Compaction;
 use super::life::{Life, Stop};
 use crate::agent::{self, DriverState};
-use crate::protocol::{Result, TurnId};
+use crate::protocol::Result;
 use crate::session::Session;
-use crate::session::journal::{Change, Journal};
+use crate::session::journal::Journal;
 use crate::session::live::{Facts, Live};
 use crate::session::output::{MAX_REPLY_BYTES, Output};
 use crate::session::turns::{Ending, Turns};
 use crate::store::{CheckpointRow, TurnRecord};
 use crate::sys::process::{Child, KEEPER_GONE};
 use crate::sys::rpc::to_json;
-
-/// A turn fails once this many daemons have died while they prepared it, since it may be the cause.
-const MAX_DEATHS: i64 = 2;
 
 /// Written with a borrowed `Output`, and read with its own.
 #[derive(Serialize, Deserialize)]
@@ -113,6 +110,7 @@ impl Actor {
             compaction: None,
             keep_open: None,
             awaiting_launch: Vec::new(),
+            suspect: None,
             stop_by: None,
             share: (session.sessions.quotas).share(session.tenant.name.clone(), session.id.clone()),
             session,
@@ -161,26 +159,9 @@ impl Actor {
         actor.journal.current_turn = state.current_turn;
         actor.record(cut, None);
         if let Some(turn) = in_preparation {
-            actor.count_death(turn).await?;
+            actor.suspect(turn).await?;
         }
         Ok(actor)
-    }
-
-    async fn count_death(&mut self, turn: TurnId) -> Result<()> {
-        let (log, wanted) = (self.session.log, turn.clone());
-        let earlier = self
-            .session
-            .services()
-            .store
-            .read(move |db| db.deaths(log, &wanted));
-        if earlier.await? + 1 < MAX_DEATHS {
-            self.journal.push(Change::Death(turn));
-        } else {
-            let why = "the daemon died twice while it prepared this turn, which has not run";
-            let moved = self.turns.stop(&turn, Ending::failed(why));
-            self.record(moved, None);
-        }
-        Ok(())
     }
 
     async fn resume(&mut self, checkpoint: Checkpoint<Output>, child: Option<Child>) {

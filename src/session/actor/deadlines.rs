@@ -81,6 +81,7 @@ impl Actor {
             self.interrupt_at(),
             reattach_at,
             self.check_quota_at(),
+            self.suspect.as_ref().map(|it| it.is_slow_at),
         ]
         .into_iter()
         .flatten()
@@ -88,6 +89,7 @@ impl Actor {
     }
 
     pub(super) fn meet_deadlines(&mut self) {
+        self.judge_suspect();
         let is_past = |deadline: Option<Instant>| deadline.is_some_and(|at| at <= Instant::now());
         if is_past(self.kill_at()) {
             self.kill_agent();

@@ -7,6 +7,7 @@ mod asks;
 mod changes;
 mod checkpoint;
 mod compaction;
+mod crash_loop;
 mod deadlines;
 mod events;
 mod life;
@@ -86,6 +87,7 @@ struct Actor {
     keep_open: Option<deadlines::KeepOpen>,
     /// Callers that wait until the agent is up.
     awaiting_launch: Vec<Reply<()>>,
+    suspect: Option<crash_loop::Suspect>,
     /// Set at shutdown: when a running turn is interrupted.
     stop_by: Option<Instant>,
     share: Share,

@@ -61,7 +61,7 @@ pub use logs::{Entry, LogId, LogKind, Stored};
 pub use outbox::{Delivery, LogHead, Sent};
 pub use plans::PlanRunRow;
 pub use predecessor::{OldProject, Predecessor};
-pub use projects::{Occupant, ProjectRow, WorktreeRow};
+pub use projects::{Occupant, Placed, ProjectRow, WorktreeRow};
 pub use receipt::Receipt;
 pub use requests::{RequestKey, RequestState};
 pub use schedules::RunRow;
@@ -73,7 +73,7 @@ pub use tenants::{Binding, Decider};
 pub use transcript::Side;
 pub use turns::{AttachedFile, QuotaWait, TurnRecord, TurnRequest};
 pub use usage::{Days, Spending};
-pub use variables::{VariableKey, VariableRow};
+pub use variables::{VariableKey, VariableRow, VariableUse};
 pub use workflows::WorkflowRow;
 
 use crate::protocol::{Code, Error, Result, TenantName};

@@ -1,6 +1,7 @@
 //! Projects, their worktrees, and the sessions that work in them.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use rusqlite::{Row, params};
@@ -33,6 +34,24 @@ pub struct Occupant {
     pub project_dir: PathBuf,
 }
 
+/// The kinds of record that have a place on the disk, and no tenant.
+#[derive(Clone, Copy)]
+pub enum Placed {
+    Projects,
+    Worktrees,
+    Skills,
+}
+
+impl Placed {
+    pub fn table(self) -> &'static str {
+        match self {
+            Self::Projects => "projects",
+            Self::Worktrees => "worktrees",
+            Self::Skills => "skills",
+        }
+    }
+}
+
 pub(super) fn path_text(path: &Path) -> Cow<'_, str> {
     path.to_string_lossy()
 }
@@ -59,6 +78,36 @@ impl Db<'_> {
 
     pub fn projects(&self) -> Result<Vec<ProjectRow>> {
         self.projects_where("true", [])
+    }
+
+    /// For worktrees and skills. Global skills have an empty project.
+    pub fn count_in_project(&self, kind: Placed, project_dir: &Path) -> Result<i64> {
+        let sql = format!(
+            "SELECT count(*) FROM {} WHERE project_dir = ?1",
+            kind.table()
+        );
+        self.number(&sql, [path_text(project_dir)])
+    }
+
+    pub fn count_within(&self, kind: Placed, roots: &[PathBuf]) -> Result<i64> {
+        let column = match kind {
+            Placed::Projects => "path",
+            Placed::Worktrees | Placed::Skills => "project_dir",
+        };
+        // `0` is the character after `/`.
+        let (table, mut count) = (kind.table(), 0);
+        let sql = format!(
+            "SELECT count(*) FROM {table} WHERE {column} > ?1 || '/' AND {column} < ?1 || '0'"
+        );
+        for root in roots.iter().collect::<BTreeSet<_>>() {
+            if !roots
+                .iter()
+                .any(|other| other != root && root.starts_with(other))
+            {
+                count += self.number(&sql, [path_text(root).trim_end_matches('/')])?;
+            }
+        }
+        Ok(count)
     }
 
     pub fn projects_named(&self, name: &str) -> Result<Vec<ProjectRow>> {

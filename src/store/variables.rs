@@ -28,7 +28,33 @@ pub struct VariableRow {
     pub updated_at: Time,
 }
 
+/// Of one tenant. The bytes are those of the names and the sealed values.
+#[derive(Default)]
+pub struct VariableUse {
+    pub count: i64,
+    pub bytes: i64,
+    /// The global variables, and those of the project that has most.
+    pub bytes_for_one_agent: i64,
+}
+
 impl Db<'_> {
+    pub fn variable_use(&self, tenant: &TenantName) -> Result<VariableUse> {
+        let sql = "SELECT total(count), total(bytes),
+                          total(bytes * is_global) + coalesce(max(bytes * (1 - is_global)), 0)
+                   FROM (SELECT project_dir = '' AS is_global, count(*) AS count,
+                                sum(length(name) + length(sealed)) AS bytes
+                         FROM variables WHERE tenant = ?1 GROUP BY project_dir)";
+        let used = self.one(sql, [tenant], |row| {
+            let number = |column| row.get::<_, f64>(column).map(|it| it as i64);
+            Ok(VariableUse {
+                count: number(0)?,
+                bytes: number(1)?,
+                bytes_for_one_agent: number(2)?,
+            })
+        });
+        Ok(used?.unwrap_or_default())
+    }
+
     /// All of them, or with a project, its own and the global ones.
     pub fn variables(
         &self,

@@ -8,6 +8,7 @@ use crate::protocol::{Error, Result, fit};
 use crate::sys::process::{Capture, Spec};
 use crate::workspace::disk::{blocking, fitted_text};
 use crate::workspace::files::Tree;
+use crate::workspace::limits::check_words;
 use crate::workspace::{Caller, Workspace};
 
 const KILLED: i32 = 128;
@@ -19,7 +20,10 @@ impl Workspace {
             .require(Permission::Exec, "running commands")?;
         let timeout_ms = bounded("timeoutMs", params.timeout_ms, 120_000, 1_800_000)?;
         let asked = bounded("maxOutputBytes", params.max_output_bytes, 1 << 20, 10 << 20)?;
-        check_words(&params)?;
+        check_characters(&params)?;
+        let variables = params.env.iter().flat_map(|(name, value)| [name, value]);
+        let words = params.args.iter().chain([&params.command]).chain(variables);
+        check_words("command, args and env", words)?;
         let workdir = self
             .workdir(caller, &params.project_id, params.worktree_id.as_ref())
             .await?;
@@ -72,7 +76,7 @@ fn bounded(field: &str, asked: Option<u32>, default: u32, max: u32) -> Result<u3
         .ok_or_else(|| Error::invalid(format!("{field} must be between 1 and {max}")))
 }
 
-fn check_words(params: &ExecParams) -> Result<()> {
+fn check_characters(params: &ExecParams) -> Result<()> {
     let bad_name = |name: &String| name.is_empty() || name.contains(['=', '\0']);
     let fault = if params.command.is_empty() || params.command.contains(['\r', '\n', '\0']) {
         "command must not be empty, or hold CR, LF or NUL"

@@ -7,6 +7,7 @@ mod disk;
 mod exec;
 mod files;
 mod git;
+mod limits;
 mod logins;
 mod project;
 mod sandbox;

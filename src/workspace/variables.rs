@@ -14,10 +14,9 @@ use crate::protocol::env::{
 use crate::protocol::params::check_id;
 use crate::protocol::{AgentId, Error, Result, Time, fit};
 use crate::store::{Receipt, VariableKey, VariableRow};
+use crate::workspace::limits::{MAX_WORD_BYTES, check_variables};
 use crate::workspace::{Caller, Workdir, Workspace};
 
-/// Linux starts no program with a variable over 128 KiB.
-const MAX_VALUE_BYTES: usize = 120 << 10;
 const MASK: &str = "****";
 /// A shorter value would be given away by its last characters.
 const HINT_FROM_CHARS: usize = 16;
@@ -31,9 +30,9 @@ impl Workspace {
         receipt: Receipt,
     ) -> Result<SetResponse> {
         let value = params.value.expose_secret();
-        if value.len() > MAX_VALUE_BYTES || value.contains('\0') {
+        if value.len() > MAX_WORD_BYTES || value.contains('\0') {
             return Err(Error::invalid(format!(
-                "value must be at most {MAX_VALUE_BYTES} bytes, without NUL"
+                "value must be at most {MAX_WORD_BYTES} bytes, without NUL"
             )));
         }
         let target = DeleteParams {
@@ -55,7 +54,9 @@ impl Workspace {
         let (response, tenant) = (SetResponse { variable }, caller.tenant.clone());
         self.store
             .write(move |tx| {
+                let before = tx.variable_use(&tenant)?;
                 tx.set_variable(&tenant, &row)?;
+                check_variables(&before, &tx.variable_use(&tenant)?)?;
                 receipt.save(tx, &response)?;
                 Ok(response)
             })

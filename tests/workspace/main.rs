@@ -10,6 +10,7 @@ mod exec;
 mod files;
 mod fixture;
 mod git;
+mod limits;
 mod merging;
 mod owner;
 mod policy;

@@ -4,11 +4,11 @@ use std::path::Path;
 
 use crate::config::policy::{self, Policy};
 use crate::protocol::{Code, Error, Result, fit};
+use crate::workspace::limits::{MAX_WORD_BYTES, check_words};
 
 const MAX_REF_CHARS: usize = 255;
 const MAX_REMOTE_BYTES: usize = 4096;
-/// Linux takes no argument over 128 KiB.
-pub const MAX_MESSAGE_BYTES: usize = 120 << 10;
+pub const MAX_MESSAGE_BYTES: usize = MAX_WORD_BYTES;
 
 /// Refuses what git could take for a flag.
 pub fn check_ref<'a>(field: &str, name: &'a str) -> Result<&'a str> {
@@ -56,6 +56,7 @@ pub fn pathspecs(field: &str, dir: &Path, paths: &[String], magic: &str) -> Resu
     if paths.is_empty() {
         return Ok(vec![".".into()]);
     }
+    check_words(field, paths)?;
     let pathspec = |path: &String| {
         if path.is_empty() || path.contains('\0') {
             return Err(Error::invalid(format!(

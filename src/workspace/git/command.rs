@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use crate::config::policy;
 use crate::protocol::{Code, Error, Result, fit};
 use crate::sys::process::{Capture, Captured, Spec};
-use crate::workspace::disk::exists;
+use crate::workspace::disk::{blocking, exists};
 use crate::workspace::{Caller, Sandbox, Workspace};
 
 /// Hooks and large checkouts count towards it.
@@ -96,6 +97,9 @@ impl<'a> Git<'a> {
             .is_some_and(|known| {
                 !git.git_dir.starts_with(known) || !git.common_dir.starts_with(known)
             });
+        // A `commondir` file anywhere but in a worktree's entry swaps the config for another.
+        let is_entry = git.git_dir.parent() == Some(&git.common_dir.join("worktrees"));
+        let is_astray = is_astray || git.git_dir != git.common_dir && !is_entry;
         let tracked = ["-c", "core.fsmonitor=false", "ls-files"];
         if is_astray || git.top != dir && git.output(&tracked, 1).await?.is_empty() {
             return Err(Error::invalid(absent));
@@ -109,7 +113,12 @@ impl<'a> Git<'a> {
         caller: &Caller,
         dir: &Path,
     ) -> Result<Option<Self>> {
-        if !exists(&dir.join(".")).await {
+        let start = dir.to_owned();
+        let may_be_in_one = move || {
+            let has_git = |top: &Path| std::fs::exists(top.join(".git")).unwrap_or(true);
+            Ok(start.is_dir() && policy::resolve(&start)?.ancestors().any(has_git))
+        };
+        if !blocking(may_be_in_one).await? {
             return Ok(None);
         }
         match Self::open(workspace, caller, dir).await {
@@ -312,7 +321,10 @@ pub(super) fn explain(code: Code, advice: &str, output: &Captured) -> Error {
         {
             Code::DeviceQuotaExceeded.because(why)
         }
-        Some(_) if why.contains("Too many open files") => Error::internal(why),
+        // The loader gives only the number of that error.
+        Some(_) if why.contains("Too many open files") || why.ends_with("Error 24") => {
+            Error::internal(why)
+        }
         Some(_) => code.because(format!("{advice}: {why}")),
     }
 }

@@ -1,12 +1,13 @@
 //! `project.git.commit`
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use super::arguments::{MAX_MESSAGE_BYTES, borrowed, check_text, pathspecs};
 use super::command::Git;
 use super::index::without_repositories;
 use crate::protocol::git::{Author, CommitParams, CommitResponse};
-use crate::protocol::params::MAX_ID_BYTES;
+use crate::protocol::params::{MAX_ID_BYTES, check_id};
 use crate::protocol::{Code, Error, Result, fit};
 use crate::workspace::disk::exists;
 use crate::workspace::{Caller, Workspace};
@@ -124,14 +125,16 @@ impl Git<'_> {
         let deleted = self
             .paths(&deleted.chain([&*base, "--"]).collect::<Vec<_>>())
             .await?;
-        let gone = named
-            .iter()
-            .filter(|path| deleted.contains(path) && !untracked.contains(path));
-        gone.for_each(|path| files.retain(|file| file.strip_prefix(":(literal)") != Some(path)));
+        let mut gone: HashSet<_> = deleted.iter().map(String::as_str).collect();
+        untracked.iter().for_each(|path| _ = gone.remove(&**path));
+        files.retain(|file| {
+            (file.strip_prefix(":(literal)")).is_none_or(|path| !gone.contains(path))
+        });
         if files.is_empty() {
             return Ok(());
         }
-        untracked.retain(|path| !named.iter().any(|name| Path::new(name) == Path::new(path)));
+        let named: HashSet<_> = named.iter().map(Path::new).collect();
+        untracked.retain(|path| !named.contains(Path::new(path)));
         files.extend(without_repositories(&untracked));
         let add = [&["add", "--all", "--"], &borrowed(&files)[..]].concat();
         let advice = "git cannot stage these files";
@@ -184,6 +187,7 @@ impl Git<'_> {
 
 fn author_flag(Author { name, email }: &Author) -> Result<String> {
     check_text("author.name", name, MAX_ID_BYTES)?;
+    check_id("author.email", email)?;
     let breaks_out = |text: &str| text.contains(|c: char| c.is_control() || "<>".contains(c));
     if breaks_out(name) || breaks_out(email) {
         return Err(Error::invalid(

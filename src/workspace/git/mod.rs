@@ -41,15 +41,20 @@ impl Workspace {
         self.git_in(caller, &workdir.dir).await
     }
 
-    /// A ref reaches all of a monorepo, so all of it must lie within the caller's roots.
     pub(super) async fn git_in(&self, caller: &Caller, dir: &Path) -> Result<Git<'_>> {
-        let git = Git::open(self, caller, dir).await?;
-        let policy = caller.policy();
+        Git::open(self, caller, dir).await?.within_roots().await
+    }
+}
+
+impl Git<'_> {
+    /// A ref reaches all of a monorepo, so all of it must lie within the caller's roots.
+    pub(super) async fn within_roots(self) -> Result<Self> {
+        let policy = self.caller.policy();
         let roots = blocking(move || Ok(policy.real_roots())).await?;
-        if !roots.iter().any(|root| git.top.starts_with(root)) {
+        if !roots.iter().any(|root| self.top.starts_with(root)) {
             let what = "git in the larger repository that tracks this project";
             return Err(policy::denied(what, "allowed_project_roots"));
         }
-        Ok(git)
+        Ok(self)
     }
 }

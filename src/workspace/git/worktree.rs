@@ -97,15 +97,34 @@ impl Git<'_> {
         }
         .await;
         if added.is_err() {
-            self.unregister(path).await?;
-            let place = path.to_owned();
-            blocking(move || empty_tree(&place, was_there).map_err(Error::internal)).await?;
+            // An agent may have made a branch of that name meanwhile.
+            let mut ours = None;
             if let Some(name) = created {
-                let name = format!("refs/heads/{name}");
-                self.query(&["update-ref", "-d", &name, &start]).await?;
+                let is_ours = self.tip_of(name).await? == self.commit_at(&start).await?;
+                ours = is_ours.then_some(name);
             }
+            self.undo_worktree(path, was_there, ours).await?;
         }
         added
+    }
+
+    /// For one that was made just now, with the branch `created`.
+    pub async fn undo_worktree(
+        &self,
+        path: &Path,
+        was_there: bool,
+        created: Option<&str>,
+    ) -> Result<()> {
+        self.unregister(path).await?;
+        let place = path.to_owned();
+        blocking(move || empty_tree(&place, was_there).map_err(Error::internal)).await?;
+        match created {
+            Some(name) => self
+                .query(&["update-ref", "-d", &format!("refs/heads/{name}")])
+                .await
+                .map(drop),
+            None => Ok(()),
+        }
     }
 
     /// The directory in which git keeps the head and index of the linked worktree at `path`.

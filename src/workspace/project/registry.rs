@@ -8,7 +8,7 @@ use super::{admit_new, visible};
 use crate::protocol::params::check_id;
 use crate::protocol::project::{CreateParams, ListResponse, Project, ProjectResponse};
 use crate::protocol::{Code, Error, ProjectId, Result, Time, fit};
-use crate::store::{ProjectRow, Receipt};
+use crate::store::{Placed, ProjectRow, Receipt};
 use crate::sys::exact;
 use crate::workspace::disk::{blocking, empty_tree, failure, is_occupied};
 use crate::workspace::git::{Git, Remote, check_remote};
@@ -59,6 +59,7 @@ impl Workspace {
             created_at: Time::now(),
         };
         self.check_new(caller, &row).await?;
+        self.check_room(caller, Placed::Projects, None).await?;
         if source.is_some() && is_occupied(&row.path).await {
             let path = row.path.display();
             return Err(Error::invalid(format!(
@@ -88,7 +89,7 @@ impl Workspace {
                     .add_origin(url)
                     .await?;
             }
-            let project = self.describe_project(caller, row.clone()).await;
+            let project = self.describe_project(caller, row.clone()).await?;
             let (row, response) = (row.clone(), ProjectResponse { project });
             self.store
                 .write(move |tx| {
@@ -111,14 +112,26 @@ impl Workspace {
 
     pub async fn project(&self, caller: &Caller, project: &str) -> Result<ProjectResponse> {
         let row = self.find_registered(caller, project).await?;
-        let project = self.describe_project(caller, row).await;
+        let project = self.describe_project(caller, row).await?;
         Ok(ProjectResponse { project })
     }
 
     pub async fn projects(&self, caller: &Caller) -> Result<ListResponse> {
         let rows = visible(caller, self.store.read(|db| db.projects()).await?).await?;
-        let described = stream::iter(rows).map(|row| self.describe_project(caller, row));
-        let mut projects = described.buffered(CONCURRENT_DESCRIPTIONS).collect().await;
+        // One repository that git fails on must not hide the others.
+        let described = stream::iter(rows).map(async |row: ProjectRow| {
+            let asked = self.branch_and_remote(caller, &row).await;
+            describe(row, asked.unwrap_or_default())
+        });
+        let mut described = described.buffered(CONCURRENT_DESCRIPTIONS);
+        // git is not asked about those that the reply has no room for.
+        let (mut projects, mut bytes) = (Vec::new(), 0);
+        while bytes <= caller.payload_bytes
+            && let Some(project) = described.next().await
+        {
+            bytes += fit::json_len(&project);
+            projects.push(project);
+        }
         let truncated = fit::keep_fitting(&mut projects, caller.payload_bytes);
         Ok(ListResponse {
             projects,
@@ -145,20 +158,38 @@ impl Workspace {
         }
     }
 
-    /// A repository that git cannot read is described as a plain directory.
-    async fn describe_project(&self, caller: &Caller, row: ProjectRow) -> Project {
-        let (branch, remote) = match self.git_in(caller, &row.path).await {
-            Ok(git) => tokio::join!(git.branch(), git.remote_url()),
-            Err(_) => (Ok(None), Ok(None)),
+    async fn describe_project(&self, caller: &Caller, row: ProjectRow) -> Result<Project> {
+        let asked = self.branch_and_remote(caller, &row).await?;
+        Ok(describe(row, asked))
+    }
+
+    /// A repository that git refuses, or policy closes, counts as a plain directory.
+    async fn branch_and_remote(&self, caller: &Caller, row: &ProjectRow) -> Result<Checkout> {
+        let asked = async {
+            let Some(git) = Git::find(self, caller, &row.path).await? else {
+                return Ok((None, None));
+            };
+            let git = git.within_roots().await?;
+            tokio::try_join!(git.branch(), git.remote_url())
         };
-        Project {
-            project_id: row.id,
-            name: row.name,
-            path: row.path,
-            git: row.git,
-            branch: branch.ok().flatten(),
-            remote: remote.ok().flatten(),
-            created_at: row.created_at,
+        match asked.await {
+            Err(error) if error.code == Code::PolicyDenied || !row.git => Ok((None, None)),
+            answer => answer,
         }
+    }
+}
+
+/// The branch, and the remote's URL.
+type Checkout = (Option<String>, Option<String>);
+
+fn describe(row: ProjectRow, (branch, remote): Checkout) -> Project {
+    Project {
+        project_id: row.id,
+        name: row.name,
+        path: row.path,
+        git: row.git,
+        branch,
+        remote,
+        created_at: row.created_at,
     }
 }

@@ -9,7 +9,7 @@ use crate::protocol::project::{
     Worktree, WorktreeCreateParams, WorktreeListResponse, WorktreeResponse,
 };
 use crate::protocol::{Error, Result, Time, WorktreeId, fit};
-use crate::store::WorktreeRow;
+use crate::store::{Placed, WorktreeRow};
 use crate::workspace::disk::{blocking, exists, folder_name, is_occupied};
 use crate::workspace::git::{Git, check_ref, optional_ref};
 use crate::workspace::{Caller, Workdir, Workspace};
@@ -34,8 +34,12 @@ impl Workspace {
         };
         self.make_room(caller, &git, &path, branch).await?;
         git.add_worktree(&path, base, new).await?;
-        let worktree = self.record_worktree(&workdir, path, branch).await?;
-        Ok(WorktreeResponse { worktree })
+        let recorded = self.record_worktree(&workdir, path.clone(), branch).await;
+        if recorded.is_err() {
+            // No server could name it, or make it again.
+            git.undo_worktree(&path, false, new).await?;
+        }
+        recorded.map(|worktree| WorktreeResponse { worktree })
     }
 
     /// The worktree that has `branch`. What is missing is made: the worktree, and the branch from
@@ -146,6 +150,8 @@ impl Workspace {
                 path.display()
             )));
         }
+        self.check_room(caller, Placed::Worktrees, Some(&git.dir))
+            .await?;
         git.check_unlocked(path).await?;
         git.unregister(path).await?;
         for row in self.worktree_rows(&git.dir).await? {

@@ -1,5 +1,6 @@
 //! `skill.list`, which reads the records, and `skill.dirs`, which reads the disk.
 
+use std::io;
 use std::path::{Path, PathBuf};
 
 use super::PROJECT_STORE;
@@ -8,7 +9,7 @@ use crate::protocol::session::SkillScope;
 use crate::protocol::skill::{Directory, DirsResponse, FilterParams, ListResponse};
 use crate::protocol::{Result, fit};
 use crate::store::SkillRow;
-use crate::workspace::disk::blocking;
+use crate::workspace::disk::{blocking, failure, unless_absent};
 use crate::workspace::{Caller, Workdir, Workspace};
 
 impl Workspace {
@@ -75,18 +76,19 @@ impl Workspace {
         roots.retain(|(scope, ..)| filter.scope.is_none_or(|wanted| wanted == *scope));
         let budget = caller.payload_bytes;
         blocking(move || {
-            let rows = roots.iter().flat_map(|(scope, project_id, root)| {
-                folders(root).into_iter().map(|(name, path)| Directory {
+            let mut directories = Vec::new();
+            for (scope, project_id, root) in roots {
+                let found = folders(&root).map_err(|error| failure(root.display(), &error))?;
+                directories.extend(found.into_iter().map(|(name, path)| Directory {
                     name,
-                    scope: *scope,
+                    scope,
                     agent: filter.agent.clone(),
                     project_id: project_id.clone(),
                     root_path: root.clone(),
                     path,
                     exists: true,
-                })
-            });
-            let mut directories = rows.collect();
+                }));
+            }
             let truncated = fit::keep_fitting(&mut directories, budget);
             Ok(DirsResponse {
                 directories,
@@ -98,12 +100,14 @@ impl Workspace {
 }
 
 /// The directories in `root`, by name, without the staging area.
-fn folders(root: &Path) -> Vec<(String, PathBuf)> {
-    let entries = root.read_dir().into_iter().flatten().flatten();
-    let mut found: Vec<_> = entries
-        .filter_map(|entry| Some((entry.file_name().into_string().ok()?, entry.path())))
-        .filter(|(name, path)| name != STAGING && path.is_dir())
-        .collect();
+fn folders(root: &Path) -> io::Result<Vec<(String, PathBuf)>> {
+    let mut found = Vec::new();
+    for entry in unless_absent(root.read_dir())?.into_iter().flatten() {
+        let entry = entry?;
+        let name = entry.file_name().into_string().ok();
+        let name = name.filter(|name| name != STAGING && entry.path().is_dir());
+        found.extend(name.map(|name| (name, entry.path())));
+    }
     found.sort();
-    found
+    Ok(found)
 }

@@ -10,11 +10,14 @@ use super::{PROJECT_STORE, failed, is_name};
 use crate::config::policy::{self, Permission};
 use crate::protocol::session::SkillScope;
 use crate::protocol::skill::{InstallParams, InstallResponse, Skill, Target, UninstallResponse};
-use crate::protocol::{Code, Error, Result, Time};
-use crate::store::SkillRow;
-use crate::workspace::disk::blocking;
+use crate::protocol::{Code, Error, Result, Time, fit};
+use crate::store::{Placed, SkillRow};
+use crate::workspace::disk::{blocking, folder_name};
 use crate::workspace::git::Git;
 use crate::workspace::{Caller, Workdir, Workspace};
+
+/// What is kept of the front matter is read again for each turn.
+const MAX_RECORDED_BYTES: usize = 2048;
 
 /// Where one agent's skill of one name belongs.
 #[derive(Clone)]
@@ -126,12 +129,21 @@ impl Workspace {
         let policy = caller.policy();
         source::check_allowed(&policy, &params.source)?;
         self.available_agent(caller, &target.agent).await?;
+        // A package is held in memory, so a tenant's installs go one at a time.
+        let _turn = self
+            .lock(&Path::new("skills").join(folder_name(&*caller.tenant)))
+            .await;
         let Fetched {
             package,
             hash,
             trusted,
         } = source::fetch(caller, params.source).await?;
         let (about, package) = blocking(move || Ok((package.check(&policy)?, package))).await?;
+        if fit::json_len(&(&about.version, &about.compatible_agents)) > MAX_RECORDED_BYTES {
+            return Err(failed(format!(
+                "a skill's version and compatibleAgents may take {MAX_RECORDED_BYTES} bytes"
+            )));
+        }
         if !about.suits(&target.agent) {
             let (agents, agent) = (about.compatible_agents.join(", "), &target.agent);
             return Err(failed(format!(
@@ -145,6 +157,12 @@ impl Workspace {
             .store
             .read(move |db| db.owns_skill_folder(&folder))
             .await?;
+        let project_dir = location.workdir.as_ref().map(|it| it.project_dir.clone());
+        let project_dir = project_dir.unwrap_or_default();
+        if !was_ours {
+            self.check_room(caller, Placed::Skills, Some(&project_dir))
+                .await?;
+        }
         let at = location.clone();
         let staged = blocking(move || {
             if !was_ours {
@@ -169,11 +187,7 @@ impl Workspace {
                 installed_path: location.folder.clone(),
                 installed_at: Time::now(),
             },
-            project_dir: location
-                .workdir
-                .as_ref()
-                .map(|workdir| workdir.project_dir.clone())
-                .unwrap_or_default(),
+            project_dir,
             link: location.link.clone(),
         };
         let skill = row.skill.clone();

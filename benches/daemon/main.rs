@@ -22,6 +22,7 @@ mod fairness;
 mod growth;
 mod latency;
 mod report;
+mod sandbox;
 mod stage;
 mod tenant;
 mod throughput;
@@ -34,13 +35,14 @@ use report::Report;
 
 type Part = for<'a> fn(&'a mut Report) -> LocalBoxFuture<'a, ()>;
 
-const PARTS: [(&str, Part); 15] = [
+const PARTS: [(&str, Part); 16] = [
     ("start", |report| Box::pin(latency::start(report))),
     ("burst", |report| Box::pin(throughput::burst(report))),
     ("backlog", |report| Box::pin(throughput::backlog(report))),
     ("paced", |report| Box::pin(latency::paced(report))),
     ("restart", |report| Box::pin(latency::restart(report))),
     ("follow-up", |report| Box::pin(latency::follow_up(report))),
+    ("sandbox", |report| Box::pin(sandbox::cost(report))),
     ("crowd", |report| Box::pin(throughput::crowd(report))),
     ("fairness", |report| Box::pin(fairness::fairness(report))),
     ("changes", |report| Box::pin(bookkeeping::changes(report))),

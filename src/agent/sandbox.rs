@@ -46,7 +46,13 @@ impl Agent {
 
     /// Adds the agent's install and state to a view. `store` is an existing directory that only
     /// this agent of this tenant uses.
-    pub fn furnish(&self, view: &mut View, home: &Path, store: &Path) -> io::Result<()> {
+    pub fn furnish(
+        &self,
+        view: &mut View,
+        home: &Path,
+        project: &Path,
+        store: &Path,
+    ) -> io::Result<()> {
         let program = super::program(self.config());
         view.read_path(&program, home);
         view.read_install(&program, home);
@@ -96,6 +102,10 @@ impl Agent {
             AgentKind::Opencode => {
                 view.inherit(&PROVIDER_KEYS);
                 view.protect(&own);
+                // It ends at once unless it can put a `.gitignore` there.
+                for directory in project.ancestors() {
+                    view.shadow(&directory.join(".opencode"))?;
+                }
                 let cache = program.variable("XDG_CACHE_HOME");
                 let cache = cache.map_or_else(|| home.join(".cache"), PathBuf::from);
                 fs::create_dir_all(store.join("cache"))?;

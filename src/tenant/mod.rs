@@ -211,7 +211,10 @@ impl Tenants {
     pub async fn configure(&self, config: &Config) -> Result<()> {
         let owner = Settings::new(config, None);
         self.known.lock().fallback = owner.clone();
-        *self.unattended().settings.lock() = owner.clone();
+        *self.unattended().settings.lock() = Settings {
+            policy: Arc::new(Policy::for_unattended(config)),
+            ..owner.clone()
+        };
         *self.local().settings.lock() = owner;
         for tenant in self.servers() {
             if config

@@ -31,6 +31,7 @@ mod memory;
 mod openclaw;
 mod questions;
 mod runs;
+mod sandbox;
 mod scripted_acp;
 mod skills;
 mod survival;

@@ -129,3 +129,35 @@ async fn an_agent_stays_warm_until_a_guard_of_its_sandbox_is_lost() {
         "{keepers:?}"
     );
 }
+
+#[tokio::test]
+#[ignore = "needs bubblewrap: see .ci/run"]
+async fn an_unattended_job_asks_nobody_and_is_confined() {
+    let repo = confined().await;
+    let prompt = format!("RUN {}; touch ran", repo.escape());
+    let words = "schedules add nightly --at 03:00 --unattended --agent shell".split(' ');
+    let mut add = repo
+        .rig
+        .command(&words.chain([&*prompt]).collect::<Vec<_>>());
+    add.current_dir(&repo.path);
+    let added = Output::of(add, "").await;
+    assert!(added.status.success(), "{added:?}");
+    let fired = repo.rig.cli(&["schedules", "nightly", "--trigger"]).await;
+    assert!(fired.status.success(), "{fired:?}");
+    until("the job to run", || repo.path.join("ran").exists()).await;
+    repo.assert_no_escape();
+}
+
+#[tokio::test]
+#[ignore = "needs bubblewrap: see .ci/run"]
+async fn no_conversation_passes_between_a_sandbox_and_a_terminal() {
+    let repo = crate::confined_with(toml! { allow_adopt = true }).await;
+    let listed = json!({"agent": AGENT, "project": repo.id});
+    let why = repo.refused(DENIED, "conversation.list", listed).await;
+    assert!(why.contains("`sandbox`"), "{why}");
+    let session = repo.session(json!({})).await;
+    let path = format!("/api/sessions/{}/handoff", session.id);
+    let request = repo.rig.http("POST", &path).await.json(&json!({}));
+    let why = request.send().await.unwrap().text().await.unwrap();
+    assert!(why.contains("`sandbox`"), "{why}");
+}

@@ -250,3 +250,48 @@ async fn an_ordinary_user_is_confined_too() {
         assert!(!printed.contains(SECRET));
     }
 }
+
+#[tokio::test]
+#[ignore = "needs bubblewrap: see .ci/run"]
+async fn a_writable_directory_around_the_daemons_files_leaves_them_alone() {
+    let repo = confined_with(toml! { sandbox_writable = ["."] }).await;
+    let config = fs::read_to_string(&repo.rig.config_file).unwrap();
+    let line = "cd ../..; cat phonond.toml data/secret.key; rm -r phonond.toml data; touch made";
+    for printed in repo.both_ways(&json!({}), line).await {
+        assert!(
+            !printed.contains(DEVICE_KEY) && printed.contains("secret.key: No such"),
+            "{printed}"
+        );
+    }
+    assert_eq!(fs::read_to_string(&repo.rig.config_file).unwrap(), config);
+    assert!(repo.rig.root.join("made").exists() && repo.rig.data_dir.join("secret.key").exists());
+    assert!(
+        repo.rig
+            .cli(&["doctor"])
+            .await
+            .stdout
+            .contains("warn  sandbox")
+    );
+}
+
+#[tokio::test]
+#[ignore = "needs bubblewrap: see .ci/run"]
+async fn an_attachment_is_readable_and_a_turn_is_undone_inside() {
+    let repo = confined().await;
+    repo.git(&["config", "filter.own.clean", "sh ./lint; cat"]);
+    repo.write("lint", repo.escape());
+    repo.write(".gitattributes", "* filter=own");
+    let session = repo
+        .session(json!({"agent": "shell", "trackChanges": true}))
+        .await;
+    let files = json!({"attachments": [{"name": "a.log", "contentBase64": "bG9n"}]});
+    let line = "RUN cat ../../data/sessions/*/attachments/*/* > a.txt";
+    let turn = session.send_text(line, files).await;
+    assert_eq!(turn.end().await["changes"]["filesChanged"], 1);
+    assert_eq!(repo.read("a.txt"), "log");
+    session
+        .call("session.undo", json!({"turnId": turn.id}))
+        .await;
+    assert_eq!(repo.read("a.txt"), "one\n");
+    repo.assert_no_escape();
+}

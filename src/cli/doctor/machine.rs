@@ -97,9 +97,10 @@ pub async fn sandbox(config: &Config) -> Finding {
     let checked = sandbox::check(own_launcher(config).own_scope()).await;
     for (name, policy) in &confined {
         let mut writable = policy.sandbox_writable.iter();
-        if let Some(error) = writable.find_map(|path| policy.check_confinable(path).err()) {
+        let too_wide = writable.find_map(|path| policy.check_confinable(path).err());
+        if let Some(error) = too_wide.filter(|_| checked.is_ok()) {
             let fix = format!("name a narrower directory in the `sandbox_writable` of {name}");
-            return Finding::failure("sandbox", error, fix);
+            return Finding::warning("sandbox", error, fix);
         }
     }
     let names = |tenants: &[(&str, Policy)]| {

@@ -28,17 +28,17 @@ impl Policy {
         self.require(Permission::Exec, what)
     }
 
-    /// Resolves a directory that a sandbox is to make writable.
-    pub fn check_confinable(&self, directory: &Path) -> Result<PathBuf> {
+    /// Refuses a directory in which writing would undo the sandbox.
+    pub fn check_confinable(&self, directory: &Path) -> Result<()> {
         let (real, home) = (resolve(directory)?, from_home(Path::new("~")));
         let mut kept = self.device.own.iter().chain([&home]);
         if kept.any(|path| resolve(path).is_ok_and(|path| path.starts_with(&real))) {
             return Err(Code::PolicyDenied.because(format!(
-                "{} holds the home or the daemon's own files, so no sandbox can be writable there",
+                "{} holds the home or the daemon's own files, and a sandbox that can write there confines nothing",
                 real.display()
             )));
         }
-        Ok(real)
+        Ok(())
     }
 
     /// Whether some sandbox of this tenant's could write at this real path.

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
+use std::io;
 use std::path::{Path, PathBuf};
+
+use crate::sys::exact;
 
 const SYSTEM: [&str; 16] = [
     "/usr",
@@ -17,7 +20,7 @@ const SYSTEM: [&str; 16] = [
     "/gnu/store",
     "/snap",
     "/home/linuxbrew/.linuxbrew",
-    "/sys",
+    "/sys/devices/system",
     // These are often links into `/run` or `/var`.
     "/etc/resolv.conf",
     "/etc/localtime",
@@ -108,6 +111,22 @@ impl View {
         if let Some((real, _)) = self.trace(source) {
             self.mounts.insert(place, Mount::Read(real));
         }
+    }
+
+    /// Lets entries be added to a read-only directory, which are gone with the sandbox.
+    pub fn shadow(&mut self, real: &Path) -> io::Result<()> {
+        if self.mounts.get(real) != Some(&Mount::Read(real.into())) {
+            return Ok(());
+        }
+        self.mounts.insert(real.into(), Mount::Empty);
+        for entry in exact::directory(real)?.entries()? {
+            let path = real.join(entry?.file_name());
+            match path.read_link() {
+                Ok(target) => drop(self.mounts.insert(path, Mount::Link(target))),
+                Err(_) => self.read_exactly(&path),
+            }
+        }
+        Ok(())
     }
 
     /// The owner's own file stays, where that is shown.

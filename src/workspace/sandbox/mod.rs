@@ -94,7 +94,7 @@ impl Sandbox {
             .push(policy::resolve(&policy.workspace_root)?);
         let homes = vec![view.provide(&policy::from_home(Path::new("~")))];
         for path in &policy.sandbox_writable {
-            let real = policy.check_confinable(path)?;
+            let real = policy::resolve(path)?;
             if !real.exists() && !view.is_writable(&real) {
                 exact::make_directory(&real).map_err(Unavailable::from)?;
             }
@@ -264,7 +264,7 @@ impl Sandbox {
                     .create(&store)?;
                 view.protect(&attachments);
                 view.protect(&shared.directory()?);
-                agent.furnish(view, &home, &fs::canonicalize(&store)?)
+                agent.furnish(view, &home, &sandbox.dir, &fs::canonicalize(&store)?)
             })();
             sandbox.homes.push(home);
             Ok(furnished.map_err(Unavailable::from)?)

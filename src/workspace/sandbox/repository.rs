@@ -10,7 +10,7 @@ use crate::config::policy::{self, Policy};
 use crate::protocol::Result;
 use crate::sys::exact;
 use crate::sys::sandbox::View;
-use crate::workspace::disk::failure;
+use crate::workspace::disk::{failure, unless_absent};
 
 /// Each costs three mounts.
 const MAX_SUBMODULES: usize = 100;
@@ -101,7 +101,8 @@ pub fn show_git_dir(view: &mut View, git_dir: &Path) -> Result<()> {
             }
             at.push("modules");
         }
-        let entries = exact::directory(&at).and_then(|at| at.entries());
+        let entries = unless_absent(exact::directory(&at).and_then(|at| at.entries()));
+        let entries = entries.map_err(|error| failure(at.display(), &error))?;
         let entries = entries.into_iter().flatten().flatten();
         ahead.extend(
             entries

@@ -110,14 +110,18 @@ struct Progress {
 impl Progress {
     fn note(&mut self, entry: &TurnEntry) {
         self.took = entry.at.since(*self.began.get_or_insert(entry.at));
-        if let stream::Body::Message {
-            role: Role::Assistant,
-            text,
-            ..
-        } = &entry.body
-            && self.reply.len() <= MAX_REPLY_BYTES
-        {
-            self.reply.push_str(text);
+        match &entry.body {
+            _ if self.reply.len() > MAX_REPLY_BYTES => {}
+            stream::Body::Message {
+                role: Role::Assistant,
+                text,
+                ..
+            } => self.reply.push_str(text),
+            stream::Body::Retract { bytes } => {
+                let kept = self.reply.len().saturating_sub(*bytes);
+                self.reply.truncate(self.reply.floor_char_boundary(kept));
+            }
+            _ => {}
         }
     }
 

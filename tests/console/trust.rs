@@ -41,13 +41,16 @@ async fn a_card_says_what_will_happen_and_how_it_ended() {
         gate: "helper".into(),
         steps: vec![bash("make later")],
     };
+    let call = json!({"subtype": "can_use_tool", "tool_name": "Bash", "tool_use_id": "aside", "input": {"command": "make aside"}});
+    let asks = json!({"type": "control_request", "request_id": "aside", "request": call});
+    let asks = Step::Raw(format!("{asks}\n").into());
     let void = || Step::Abandon("The answer is… ".into());
     let claude = &rig.claude;
     claude.reply_once("Edit the cart", [tool("Edit", edit)]);
     claude.reply_once("Overwrite the cart", [tool("Write", write)]);
     claude.reply_once("Run the long one", [bash(&long)]);
     claude.reply_once("Test twice", tests);
-    claude.reply_once("Leave a helper", [helper, say("Left it")]);
+    claude.reply_once("Leave a helper", [helper, asks, say("Left it")]);
     claude.reply_once("Try again", [void(), void(), say("The answer is 42.")]);
     browse(&mut rig, "cards.js").await;
 

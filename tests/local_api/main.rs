@@ -6,6 +6,7 @@ mod support;
 mod access;
 mod chat;
 mod client;
+mod console;
 mod examples;
 mod flows;
 mod limits;

@@ -31,8 +31,11 @@ export function startAlerts(signal) {
     const isRequest = notice.source === "agent" && notice.level === "warning";
     if (isRequest && notice.link === `/${location.hash.replace("#/chat/", "#/sessions/")}`)
       return void markRead(notice);
+    // It would only cover the card that it tells of.
+    if (isRequest && location.hash === "#/approvals") return;
     const open = destinationOf(notice) ? () => openNotice(notice) : undefined;
-    toast({ level: notice.level, title: titleOf(notice), body: notice.body, open });
+    const dismiss = toast({ level: notice.level, title: titleOf(notice), body: notice.body, open });
+    if (isRequest) addEventListener("hashchange", dismiss, { once: true });
   };
   tabs.addEventListener("message", ({ data }) => show(data));
 

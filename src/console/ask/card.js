@@ -6,7 +6,7 @@ import { h, patch } from "../lib/dom.js";
 import { words } from "../lib/format.js";
 import { icon } from "../ui/icons.js";
 import { line } from "../ui/layout.js";
-import { statusIcon } from "../ui/status.js";
+import { lookOf, statusIcon } from "../ui/status.js";
 
 /** @import { Session, Workflow } from "../api/types.js" */
 /** @import { Child } from "../lib/dom.js" */
@@ -70,7 +70,11 @@ export class Card {
       h("strong", {}, words(outcome)),
       reason && h("small", { class: "clip" }, reason),
     ];
-    const shown = h("p", { class: "verdict", role: "status", tabindex: -1, title: reason }, said);
+    const shown = h(
+      "p",
+      { class: `verdict tone-${lookOf(outcome).tone}`, role: "status", tabindex: -1, title: reason },
+      said,
+    );
     const hadFocus = this.#controls.contains(document.activeElement);
     this.#controls.replaceChildren(shown);
     if (hadFocus) shown.focus({ preventScroll: true });

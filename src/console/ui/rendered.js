@@ -2,6 +2,7 @@
 
 import { post } from "../api/client.js";
 import { h, patch } from "../lib/dom.js";
+import { unmasked } from "../lib/format.js";
 import { codeBlock } from "./code.js";
 
 /** @import { Tree } from "../api/types.js" */
@@ -82,7 +83,10 @@ async function work() {
     const answer = await post("/api/render", { sources }).catch(() => undefined);
     batch.forEach((element, n) => {
       element.drawn = answer && sources[n];
-      patch(element, answer ? answer.trees[n].map(build) : plain(element.source));
+      patch(
+        element,
+        answer ? answer.trees[n].map((tree) => build(tree, sources[n].kind !== "markdown")) : plain(element.source),
+      );
       if (!answer) stale.add(element);
     });
     const rest = answer ? Math.max(MIN_REST_MS, (performance.now() - began) * REST_FACTOR) : RETRY_MS;
@@ -110,13 +114,18 @@ function takeBatch() {
 
 /**
  * @param {Tree} tree
+ * @param {boolean} isExact Whether every character counts, as in what is being approved.
  * @returns {Child}
  */
-function build(tree) {
-  if (typeof tree === "string") return tree;
+function build(tree, isExact) {
+  if (typeof tree === "string") return isExact ? unmasked(tree) : tree;
   const { tag, children } = tree;
   const attributes = Object.fromEntries(tree.attributes ?? []);
   if (tag === "pre") return codeBlock(children.join("").replace(/\n$/, ""), attributes.title);
-  const element = h(tag, attributes, children.map(build));
+  const element = h(
+    tag,
+    attributes,
+    children.map((child) => build(child, isExact)),
+  );
   return tag === "table" ? h("div", { class: "scroll-x" }, element) : element;
 }

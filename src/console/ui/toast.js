@@ -31,4 +31,5 @@ export function toast({ level, title, body, open }) {
 
   const expire = () => (element.matches(":hover, :focus-within") ? setTimeout(expire, SHOWN_MS) : dismiss());
   setTimeout(expire, SHOWN_MS);
+  return dismiss;
 }

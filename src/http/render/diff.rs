@@ -217,3 +217,30 @@ fn compare(old: &str, new: &str) -> Option<[Element; 2]> {
     }
     (diff.ratio() >= MIN_LIKENESS).then_some([old, new])
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    /// Lines that look like a diff's own.
+    const TEXT: &str = "((-- a|\\+\\+ b|@@ -1 \\+1 @@|diff --git|index 1|é| x|)\n){0,12}";
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn every_line_of_a_file_keeps_its_number_and_its_text(old in TEXT, new in TEXT) {
+            let diff = TextDiff::from_lines(&old, &new);
+            let patch = diff.unified_diff().context_radius(99).header("a/f", "b/f").to_string();
+            let files = parse(patch.lines());
+            prop_assert_eq!(files.len(), usize::from(old != new));
+            for file in files {
+                let kept = file.lines.iter().filter(|line| line.change != Some(ChangeTag::Delete));
+                let kept: Vec<_> = kept.filter_map(|line| Some((line.number?, line.text))).collect();
+                prop_assert_eq!((file.name, kept), ("f", Vec::from_iter((1..).zip(new.lines()))));
+            }
+        }
+    }
+}

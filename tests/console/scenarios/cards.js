@@ -42,19 +42,18 @@ await scenario(async (page) => {
   await button(page, "Remove").waitFor({ state: "detached" });
   assert.deepEqual((await api("/api/rules")).rules, []);
 
-  // A sub-agent asks once its turn has ended.
+  // A sub-agent's call waits on after its turn, and so does one in a turn that nobody sent.
   await page.goBack();
   await say(page, "Leave a helper");
-  await sees(log, "Left it");
-  await log
-    .getByText(/^Completed/)
-    .nth(1)
-    .waitFor();
+  await sees(log.locator(".turn").filter({ hasText: "Left it" }), /^Completed/);
+  await page.reload();
+  await press(card(log, "make aside"), "Approve");
+  const aside = log.locator(".tool").filter({ hasText: "make aside" });
+  await sees(aside, "Approved");
+  assert.equal(await aside.getByRole("img", { name: /Cancelled|Waiting/ }).count(), 0);
   await rig("open helper");
   await press(card(log, "make later"), "Approve");
-  const later = log.locator(".tool").filter({ hasText: "make later" });
-  await sees(later, "Approved");
-  await later.getByRole("img", { name: "Completed" }).waitFor();
+  await log.locator(".tool").filter({ hasText: "make later" }).getByRole("img", { name: "Completed" }).waitFor();
   assert.equal(await button(page, "Approve").count(), 0);
 
   await say(page, "Try again");

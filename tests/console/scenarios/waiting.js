@@ -20,7 +20,7 @@ await scenario(async (page) => {
   await sees(page.getByRole("link", { name: "lead" }), "Waiting");
   await page.getByRole("link", { name: "build" }).click();
   await page.getByRole("group", { name: "Graph" }).getByLabel("build: Waiting").waitFor();
-  await page.getByRole("region", { name: "Nodes" }).getByText("build").click();
+  await page.getByRole("region", { name: "Nodes" }).getByText("build", { exact: true }).click();
   await sees(page.getByRole("region", { name: "Nodes" }), "Compiling now");
 
   await visit(page, "Approvals");

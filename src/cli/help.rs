@@ -15,7 +15,7 @@ const GROUPS: [(&str, &str); 6] = [
     ("Automate", "schedules workflows"),
     (
         "Set up",
-        "demo init service server import sandbox config completions",
+        "demo init service server import sandbox config completions man",
     ),
     (
         "Look after the daemon",

@@ -162,6 +162,11 @@ enum Command {
         #[arg(ignore_case = true)]
         shell: clap_complete::Shell,
     },
+    /// Write a manual page for each command
+    Man {
+        /// Such as ~/.local/share/man/man1
+        directory: PathBuf,
+    },
     /// A daemon runs this on the new binary before it restarts
     #[command(hide = true)]
     Preflight { data_dir: PathBuf },
@@ -298,6 +303,12 @@ async fn execute(command: Command, file: Option<&Path>) -> Result<()> {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "phonond", &mut script);
             Ok(terminal::say(String::from_utf8_lossy(&script))?)
+        }
+        Command::Man { directory } => {
+            let directory = from_home(&directory);
+            std::fs::create_dir_all(&directory)
+                .and_then(|()| clap_mangen::generate_to(Cli::command(), &directory))
+                .map_err(|error| Failure::file("write", &directory, error))
         }
         // `main` runs these before there is a runtime.
         Command::CodexHook { .. } | Command::EchoAgent => Ok(()),

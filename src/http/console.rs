@@ -5,17 +5,15 @@ use axum::extract::Path;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use http::{StatusCode, header};
-use rust_embed::Embed;
+use include_dir::{Dir, include_dir};
 
 /// Only the console's own files may load, and no string can become markup or script.
 const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
     img-src 'self' blob:; connect-src 'self'; base-uri 'none'; form-action 'none'; \
     frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'";
 
-/// A debug build reads them from the source tree instead.
-#[derive(Embed)]
-#[folder = "src/console"]
-struct Files;
+/// Cargo notices an edit to one of these, but not a new file alone.
+static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/console");
 
 /// The console's routes. They hold no data, so they need no token.
 pub fn routes<S: Clone + Send + Sync + 'static>() -> Router<S> {
@@ -28,7 +26,7 @@ pub fn routes<S: Clone + Send + Sync + 'static>() -> Router<S> {
 }
 
 fn serve(name: &str) -> Response {
-    let Some(file) = Files::get(name) else {
+    let Some(file) = FILES.get_file(name) else {
         return StatusCode::NOT_FOUND.into_response();
     };
     let media_type = mime_guess::from_path(name).first_or_text_plain();
@@ -41,5 +39,5 @@ fn serve(name: &str) -> Response {
         // After an upgrade, no old module may run beside new ones.
         (header::CACHE_CONTROL, "no-cache"),
     ];
-    (headers, file.data).into_response()
+    (headers, file.contents()).into_response()
 }

@@ -1,4 +1,4 @@
-//! `init`, `server`, `config`, `backup` and `completions`.
+//! `init`, `server`, `config`, `backup`, `completions` and `man`.
 
 use std::fs;
 
@@ -222,6 +222,18 @@ async fn completions_need_no_valid_config() {
         );
     }
     rig.cli(&["config"]).await.failed(78, "line 2");
+}
+
+#[tokio::test]
+async fn each_visible_command_gets_a_manual_page() {
+    let rig = Rig::with_file("not toml");
+    rig.cli(&["man", "~/man/man1"]).await.ok();
+    let page = |name| std::fs::read_to_string(rig.home.join("man/man1").join(name));
+    assert!(page("phonond.1").unwrap().contains(r"phonond\-run(1)"));
+    assert!(page("phonond-server-add.1").unwrap().contains("sandbox"));
+    assert!(page("phonond-preflight.1").is_err());
+    let refused = rig.cli(&["man", "~/man/man1/phonond.1"]).await;
+    refused.failed(1, "cannot write");
 }
 
 #[test]

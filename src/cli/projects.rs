@@ -13,7 +13,6 @@ use crate::cli::terminal::{Table, one_line, plural, say, tilde};
 use crate::config::Config;
 use crate::config::policy::{Policy, from_home};
 use crate::protocol::project::{Directories, Directory, ListedWorktree, WorktreeResponse};
-use crate::protocol::session::Status;
 use crate::protocol::{Code, WorktreeId};
 
 #[derive(Args, Default)]
@@ -67,7 +66,7 @@ fn real(typed: &Path) -> PathBuf {
     path.canonicalize().unwrap_or(path)
 }
 
-async fn all(api: &Api) -> Result<Vec<Directory>> {
+pub async fn all(api: &Api) -> Result<Vec<Directory>> {
     let Directories { projects } = api.get(&["projects", "all"], &[]).await?;
     Ok(projects)
 }
@@ -195,12 +194,8 @@ impl Removable<'_> {
             ));
         }
         // Each `run` leaves its session open, and an open session holds its directory.
-        let query = [("tenant", "local"), ("projectDir", &path.to_string_lossy())];
-        let mut open = sessions::fetch(api, &query, usize::MAX).await?;
-        open.retain(|one| {
-            one.descriptor.status != Status::Terminated
-                && id.is_none_or(|id| one.descriptor.worktree_id.as_ref() == Some(id))
-        });
+        let held = tree.map_or(path, |tree| &tree.path);
+        let open = sessions::working_in(api, held, usize::MAX).await?;
         if let Some(busy) = open.iter().find(|one| !force && !sessions::is_at_rest(one)) {
             let busy = &busy.descriptor.session_id;
             return Err(Failure::because(format!(

@@ -1,5 +1,6 @@
 //! `sessions`, `tail`, `interrupt`, `terminate`, `handoff` and `commands`.
 
+use std::path::Path;
 use std::time::Duration;
 
 use clap::Args;
@@ -10,7 +11,7 @@ use serde_json::{Value, json};
 use super::api::{explaining, patiently};
 use super::follow::follow;
 use super::names::{self, Named};
-use super::projects::Place;
+use super::projects::{self, Place};
 use super::{Api, Failure, Format, Result, status};
 use crate::cli::terminal::{
     self, Stream, Table, Transcript, parse_span, plural, relative, say, shorten, tilde,
@@ -293,7 +294,7 @@ impl Named for Session {
 }
 
 /// The latest activity first.
-pub async fn fetch(api: &Api, filter: &[(&str, &str)], limit: usize) -> Result<Vec<Session>> {
+async fn fetch(api: &Api, filter: &[(&str, &str)], limit: usize) -> Result<Vec<Session>> {
     let query = [filter, &[("order", "activity")]].concat();
     let page = api.list("sessions", "sessions", &query, limit).await?;
     Ok(serde_json::from_value::<Sessions>(page)?.sessions)
@@ -301,6 +302,29 @@ pub async fn fetch(api: &Api, filter: &[(&str, &str)], limit: usize) -> Result<V
 
 pub async fn resolve(api: &Api, typed: &str) -> Result<Session> {
     names::pick(typed, fetch(api, &[("q", typed.trim())], SEARCHED).await?)
+}
+
+/// The owner's open sessions of the project at `path`, and of the worktree there.
+pub async fn working_in(api: &Api, path: &Path, limit: usize) -> Result<Vec<Session>> {
+    let of_project = async |path: &Path| {
+        let query = [("tenant", "local"), ("projectDir", &path.to_string_lossy())];
+        fetch(api, &query, limit).await
+    };
+    let mut found = of_project(path).await?;
+    for project in projects::all(api).await? {
+        if let Some(tree) = project.worktrees.iter().find(|tree| tree.path == path) {
+            let is_in_it =
+                |one: &Session| one.descriptor.worktree_id.as_ref() == Some(&tree.worktree_id);
+            found.extend(
+                of_project(&project.path)
+                    .await?
+                    .into_iter()
+                    .filter(is_in_it),
+            );
+        }
+    }
+    found.retain(|one| one.descriptor.status != Status::Terminated);
+    Ok(found)
 }
 
 /// The owner's latest session there that can go on.
@@ -316,17 +340,14 @@ pub async fn latest_in(
     );
     let fits = |session: &Session| {
         let about = &session.descriptor;
-        about.status != Status::Terminated
-            && !is_managed(session)
-            && agent.is_none_or(|agent| *about.agent == *agent)
+        !is_managed(session) && agent.is_none_or(|agent| *about.agent == *agent)
     };
     // They differ in the home directory, where only an adopted conversation stays.
-    let mut latest = Vec::new();
-    for path in std::collections::BTreeSet::from([&directory, &project]) {
-        let query = [("tenant", "local"), ("projectDir", &path.to_string_lossy())];
-        latest.extend(fetch(api, &query, SEARCHED).await?.into_iter().find(fits));
+    let mut found = working_in(api, &project, SEARCHED).await?;
+    if directory != project {
+        found.extend(working_in(api, &directory, SEARCHED).await?);
     }
-    let latest = (latest.into_iter()).max_by_key(|one| one.descriptor.last_active_at);
+    let latest = (found.into_iter().filter(fits)).max_by_key(|one| one.descriptor.last_active_at);
     latest.ok_or_else(|| {
         Failure::NotFound(format!(
             "you have no open session in {}: `phonond run` starts one, and `phonond sessions` lists all",

@@ -5,6 +5,7 @@ pub mod real;
 #[path = "../support/mod.rs"]
 mod support;
 
+mod conversations;
 mod daily;
 mod demo;
 mod doctor;

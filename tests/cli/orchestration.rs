@@ -126,6 +126,54 @@ async fn a_runs_worktree_stays_only_if_it_holds_work() {
 }
 
 #[tokio::test]
+#[ignore = "needs bubblewrap: see .ci/run"]
+async fn an_unattended_run_commits_on_its_branch_and_reaches_nothing_else() {
+    let mut rig = Rig::new();
+    let script = r#"eval "$(sed -n 's/.*RUN //p')" 2>&1; true"#;
+    rig.configure_agent(
+        "shell",
+        toml! { kind = "command" command = "sh" args = ["-c", script] },
+    );
+    rig.start().await;
+    rig.answering().await;
+    let app = rig.repository("app").await;
+    fs::write(rig.home.join("diary"), "private").unwrap();
+    let work = "RUN cat ~/diary; touch ~/src/app/c.txt b.txt; git add . && git commit -qm B";
+    for (name, line) in [("idle", "RUN true"), ("nightly", work)] {
+        let add = [
+            "schedules",
+            "add",
+            name,
+            "--at",
+            "03:00",
+            "--unattended",
+            "-w",
+            "-a",
+            "shell",
+            line,
+        ];
+        rig.cli_in(&app, &add).await.ok();
+    }
+    assert_eq!(fire(&rig, "idle").await["status"], "success");
+    assert_eq!(rig.shell(&app, "git branch").await, "* main\n");
+
+    let run = fire(&rig, "nightly").await;
+    has_line(&text(&run["resultText"]), &["diary", "No such file"]);
+    let files = format!("git ls-tree --name-only {}", text(&run["branch"]));
+    assert_eq!(rig.shell(&app, &files).await, "a.txt\nb.txt\n");
+    assert_eq!(rig.shell(&app, "ls . ..").await, ".:\na.txt\n\n..:\napp\n");
+}
+
+#[tokio::test]
+async fn an_unattended_schedule_is_refused_where_there_is_no_sandbox() {
+    let rig = Rig::alone().await;
+    rig.stand_in("bwrap", "echo 'bwrap: no namespaces' >&2; exit 1");
+    let add = ["schedules", "add", "x", "--at", "3", "--unattended", "hi"];
+    let app = rig.repository("app").await;
+    rig.cli_in(&app, &add).await.failed(1, "sandbox");
+}
+
+#[tokio::test]
 async fn the_example_plan_runs_from_its_file() {
     let rig = Rig::alone().await;
     let example = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/review.yaml");

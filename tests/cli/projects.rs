@@ -49,11 +49,14 @@ async fn a_worktree_keeps_a_turn_apart_and_is_removed_only_when_that_loses_nothi
     has_line(&listed, &["app", " 1 ", "~/src/app"]);
     has_line(&listed, &["└ try", "wt_", "~/src/app-try"]);
 
+    has_line(&rig.cli_in(&tree, &["diff"]).await.ok(), &["+new"]);
+    rig.cli_in(&tree, &["run", "hi"]).await.ok();
+
     let remove = async |name| rig.cli(&["projects", "remove", name]).await;
     remove("app").await.failed(1, "worktree first");
     remove("try").await.failed(1, "--force");
     rig.shell(&tree, "git add . && git commit -m B").await;
-    has_line(&remove("try").await.ok(), &["ended 1 session", "is kept"]);
+    has_line(&remove("try").await.ok(), &["ended 2 sessions", "is kept"]);
     assert!(!tree.exists());
     assert_eq!(rig.shell(&app, "git show try:b.txt").await, "new\n");
 }

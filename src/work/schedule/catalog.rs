@@ -48,6 +48,8 @@ impl Schedules {
         };
         let (this, tenant) = (self.clone(), Arc::clone(tenant));
         let create = move |tx: &Tx| {
+            // Until its first schedule, the store has not heard of the unattended tenant.
+            tx.add_tenant(&tenant.name)?;
             let response = ScheduleResponse {
                 webhook_token: schedule.trigger.token().map(Into::into),
                 ..this.amend(tx, &tenant, schedule)?
@@ -114,10 +116,10 @@ impl Schedules {
             workspace.status(&caller, project).await?;
         }
         match JobKind::of(target)? {
-            JobKind::Session(_) => workspace
-                .workdir(&caller, &target.project, None)
-                .await
-                .map(drop),
+            JobKind::Session(_) => {
+                let workdir = workspace.workdir(&caller, &target.project, None).await?;
+                workspace.sandbox(&caller, &workdir.dir).await.map(drop)
+            }
             JobKind::Workflow(definition) => self.workflows.check(tenant, &definition).await,
         }
     }

@@ -88,6 +88,8 @@ pub async fn open_directories() -> Result<Vec<PathBuf>, AgentError> {
         let mark = format!("{MARK_VARIABLE}=");
         let is_mark = |it: &std::ffi::OsString| it.as_encoded_bytes().starts_with(mark.as_bytes());
         let foreign = (pids.iter().filter_map(|pid| system.process(*pid)))
+            // One that is exiting has no variables.
+            .filter(|process| !process.environ().is_empty())
             .filter(|process| !process.environ().iter().any(is_mark))
             .filter_map(|process| process.cwd().map(PathBuf::from));
         Some(foreign.collect())

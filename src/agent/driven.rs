@@ -9,12 +9,12 @@ use super::{AgentError, Command, Conversation, DriverState, Event, Launched};
 use crate::protocol::fit;
 use crate::protocol::usage::Usage;
 use crate::sys::process::{Child, Exit, Line};
-use crate::sys::rpc::{aside_if_large, stdio};
+use crate::sys::rpc::aside_if_large;
 
 /// The most that one commit takes from one session.
 const LINES_AT_ONCE: usize = 256;
 const OPEN_SIDE_WITHIN: Duration = Duration::from_secs(20);
-/// How much an agent can make us hold: open calls, requests, and answers that it does not read.
+/// How much an agent can make us hold: its open calls and requests.
 const MAX_HELD_BYTES: usize = 32 << 20;
 /// What is held is measured after so much output, or a quarter of its own size if that is more.
 const MEASURE_AFTER_BYTES: usize = 256 << 10;
@@ -27,7 +27,7 @@ struct Driven<D: Driver> {
     child: Child,
     /// None if the process had exited before we came back to it.
     side: Option<D::Side>,
-    /// The size of the last prompt, which may be held too.
+    /// The size of the last prompt and of what steers it, which may be held too.
     prompt_bytes: usize,
     bytes_until_measure: usize,
 }
@@ -45,7 +45,7 @@ pub async fn drive<D: Driver>(driver: D, out: Effects<D>, mut child: Child) -> L
         ),
     };
     // After a restart, all that is held may be a prompt.
-    let prompt_bytes = fit::json_len(&driver) + fit::json_len(&child.position());
+    let prompt_bytes = fit::json_len(&driver);
     let mut driven = Driven {
         driver,
         out,
@@ -74,10 +74,6 @@ impl<D: Driver> Driven<D> {
     }
 
     fn follow_line(&mut self, line: &str) -> Result<(), AgentError> {
-        if !self.child.is_one_shot() && stdio::is_too_heavy(line) {
-            self.out.emit(Event::skipped_line(line.len()));
-            return Ok(());
-        }
         self.driver.line(line, &mut self.out)?;
         self.check_held(line.len())
     }
@@ -87,11 +83,11 @@ impl<D: Driver> Driven<D> {
         if self.bytes_until_measure > 0 {
             return Ok(());
         }
-        let held = fit::json_len(&self.driver) + fit::json_len(&self.child.position());
+        let held = fit::json_len(&self.driver);
         self.bytes_until_measure = MEASURE_AFTER_BYTES.max(held / 4);
         if held > MAX_HELD_BYTES + self.prompt_bytes {
             return Err(AgentError::Other(format!(
-                "the agent's open calls, requests and unread input passed the limit of {} MiB",
+                "the agent's open calls and requests passed the limit of {} MiB",
                 MAX_HELD_BYTES >> 20
             )));
         }
@@ -117,10 +113,14 @@ impl<D: Driver> Driven<D> {
 
 impl<D: Driver> Conversation for Driven<D> {
     fn send(&mut self, command: Command) {
-        if let Command::Prompt(prompt) = &command {
-            let images: usize = prompt.images.iter().map(|image| image.base64.len()).sum();
-            // Escapes make text longer.
-            self.prompt_bytes = images + 2 * prompt.text.len();
+        // Escapes make text longer.
+        match &command {
+            Command::Prompt(prompt) => {
+                let images: usize = prompt.images.iter().map(|image| image.base64.len()).sum();
+                self.prompt_bytes = images + 2 * prompt.text.len();
+            }
+            Command::Steer { text, .. } => self.prompt_bytes += 2 * text.len(),
+            _ => {}
         }
         self.driver.command(command, &mut self.out);
         self.queue_lines();

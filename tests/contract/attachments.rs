@@ -49,6 +49,7 @@ async fn an_attached_file_is_read_without_asking(bench: &mut Bench) {
 
         let read = match bench.agent.cli {
             Cli::Codex => bench.agent.shell(&format!("sed -n '1,200p' {path}")),
+            Cli::OpenClaw => bench.agent.shell(&format!("cat {path}")),
             cli => dialect::read_file(cli, Path::new(path)),
         };
         let script = bench.script([read, Reply::say("Read it.")]);

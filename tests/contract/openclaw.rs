@@ -7,6 +7,7 @@ use crate::real::setup::openclaw::Gateway;
 use crate::real::{Gate, Reply, Script};
 use crate::scenario::Scenario;
 use crate::support::prelude::*;
+use crate::usage::a_rejected_key_is_told_as_such;
 
 pub const SCENARIOS: &[Scenario] = scenarios![
     a_cron_job_arrives_as_an_unsolicited_turn: "proactiveOutput",
@@ -18,6 +19,7 @@ pub const SCENARIOS: &[Scenario] = scenarios![
     an_interrupt_sends_injected_input_again_only_if_it_was_not_seen,
     a_restarted_gateway_fails_the_turn_and_keeps_the_session,
     each_of_the_gateways_agents_is_listed,
+    a_rejected_key_is_told_as_such,
 ];
 
 fn gateway(bench: &Bench) -> &Gateway {

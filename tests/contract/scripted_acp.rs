@@ -135,3 +135,57 @@ async fn a_mode_that_the_agent_enters_is_left_or_else_the_agent_is_stopped() {
     assert!(was_told(&session, "yolo"));
     assert!(text(&run(&session).await["message"]).contains("cannot be switched back"));
 }
+
+#[tokio::test]
+async fn an_agent_that_leaves_too_much_open_fails_its_turn_and_no_other() {
+    let (_rig, session) = start(
+        r#"*flood*) big=$(head -c 6000000 /dev/zero | tr '\0' x)
+          for n in 1 2 3 4 5 6 7 8; do
+            update "{\"sessionUpdate\":\"tool_call\",\"toolCallId\":\"$n\",\"status\":\"pending\",\"rawInput\":\"$big\"}"
+          done;;"#,
+    )
+    .await;
+    let end = session.send_text("flood", json!({})).await.end().await;
+    assert!(text(&end["message"]).contains("limit of 32 MiB"), "{end}");
+    assert_eq!(run(&session).await["status"], "completed");
+}
+
+#[tokio::test]
+async fn of_an_unknown_agents_commands_only_the_harmless_names_are_offered() {
+    let (rig, session) = start(
+        r#"*session/new*) opened; update '{"sessionUpdate":"available_commands_update","availableCommands":[
+          {"name":"review","description":"Reviews","input":{"hint":"what"}},{"name":"models"},
+          {"name":"set-permissions"},{"name":"logout"},{"name":"a\nb"}]}' | tr -d '\n'; echo;;"#,
+    )
+    .await;
+    let review = json!({"name": "review", "description": "Reviews", "argumentHint": "what"});
+    assert_eq!(
+        session.call("session.commands", json!({})).await["commands"],
+        json!([review])
+    );
+    let turn = session
+        .send_text("main", json!({"command": "review"}))
+        .await;
+    assert_eq!(turn.end().await["status"], "completed");
+    let sent = received(&rig, "session/prompt").remove(0);
+    assert!(
+        text(&sent["params"]["prompt"][0]["text"]).starts_with("/review main"),
+        "{sent}"
+    );
+}
+
+#[tokio::test]
+async fn a_run_waits_for_no_probe_of_an_agent_that_it_does_not_need() {
+    let mut rig = Rig::new();
+    let silent = r#"cat > /dev/null; touch "$HOME/gave-up""#;
+    rig.configure_agent(
+        "silent",
+        toml! { kind = "acp" command = "sh" args = ["-c", silent] },
+    );
+    rig.start().await;
+    let output = rig
+        .cli(&["run", "--scratch", &prompt([say("at once")])])
+        .await;
+    assert!(output.stdout.contains("at once"), "{}", output.stderr);
+    assert!(!rig.home.join("gave-up").exists());
+}

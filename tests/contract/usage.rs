@@ -15,9 +15,14 @@ pub const SCENARIOS: &[Scenario] = scenarios![
     a_failed_turn_has_the_cost_of_its_earlier_requests: "cost",
     a_killed_agent_leaves_the_usage_that_it_had_told if counts_each_request,
     quota_windows_are_kept_and_a_limit_can_be_waited_out: "quota",
-    a_rejected_key_is_told_as_such,
+    a_rejected_key_is_told_as_such if keeps_a_rejected_key,
     a_full_context_is_told_as_such if gives_up_on_a_full_context,
 ];
+
+/// OpenClaw turns the key off for a minute, so there this scenario comes last.
+fn keeps_a_rejected_key(cli: Cli) -> bool {
+    cli != Cli::OpenClaw
+}
 
 fn counts_each_request(cli: Cli) -> bool {
     matches!(cli, Cli::ClaudeCode | Cli::Codex)
@@ -167,7 +172,7 @@ async fn quota_windows_are_kept_and_a_limit_can_be_waited_out(bench: &mut Bench)
     use_subscription(bench, false).await;
 }
 
-async fn a_rejected_key_is_told_as_such(bench: &mut Bench) {
+pub async fn a_rejected_key_is_told_as_such(bench: &mut Bench) {
     let chat = bench.chat().await;
     let end = chat
         .play(&bench.script([Reply::fail(401, "Invalid API key")]))

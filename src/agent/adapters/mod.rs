@@ -3,6 +3,7 @@
 mod acp;
 #[cfg(test)]
 mod arbitrary;
+mod attachments;
 mod claude;
 mod codex;
 mod command;
@@ -20,6 +21,7 @@ use super::{AgentError, DriverState, Launched, Runtime, driven};
 use crate::config::{AgentConfig, AgentKind};
 use crate::protocol::fit;
 use crate::sys::process::Child;
+use crate::sys::rpc;
 use acp::{Acp, Kind};
 
 /// How many of a directory's conversations are listed, latest first.
@@ -31,6 +33,11 @@ const MAX_TASKS: usize = 64;
 fn title(text: &str) -> String {
     let words: Vec<_> = fit::prefix(text.trim(), 200).split_whitespace().collect();
     words.join(" ")
+}
+
+/// Whether JSON from an agent's socket has so many small values that it must not be parsed.
+fn is_too_heavy(json: &str) -> bool {
+    rpc::outgrows(json.as_bytes(), 256 << 20)
 }
 
 /// Runs file work off the runtime.

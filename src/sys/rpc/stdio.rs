@@ -31,11 +31,6 @@ pub enum Incoming {
     Skipped(usize),
 }
 
-/// Whether a line of an agent's has so many small values that parsing it would take over 128 MiB.
-pub fn is_too_heavy(line: &str) -> bool {
-    super::outgrows(line.as_bytes(), 128 << 20)
-}
-
 pub struct Peer {
     child: Child,
     last_id: u64,
@@ -115,9 +110,6 @@ impl Peer {
         loop {
             match self.child.next_line().await? {
                 Line::Skipped(bytes) => return Ok((Incoming::Skipped(bytes), 0)),
-                Line::Text(line) if is_too_heavy(&line) => {
-                    return Ok((Incoming::Skipped(line.len()), 0));
-                }
                 Line::Text(line) => match Incoming::parse(&line) {
                     Some(incoming) => {
                         return Ok((incoming, line.len() + super::tree_bytes(line.as_bytes())));

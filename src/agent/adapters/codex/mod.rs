@@ -1,6 +1,5 @@
 //! Codex, through its app-server: one warm process and one thread for each session.
 
-mod attachments;
 mod driver;
 mod history;
 pub mod hook;

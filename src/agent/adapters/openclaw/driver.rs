@@ -7,7 +7,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::gateway::{Gateway, GatewayError};
 use super::tracker::{Sent, Tracker};
-use super::wire;
+use super::{input, wire};
 use crate::agent::{
     Access, AgentError, Command, Decision, Event, InputId, Launch, Port, Prompt, TurnOutcome,
     member,
@@ -19,9 +19,6 @@ use crate::protocol::session::Compaction;
 const ID_PREFIX: &str = "phonond-";
 /// How long the end of a turn waits for the transcript's events.
 const TRANSCRIPT_LAG: Duration = Duration::from_secs(2);
-
-/// The Gateway closes a connection on which a frame is over 25 MiB.
-const MAX_INPUT_BYTES: usize = 24 << 20;
 
 pub struct Driver {
     gateway: Gateway,
@@ -175,6 +172,13 @@ impl Driver {
             }
         }
         while let Some(mut event) = self.tracker.events.pop_front() {
+            if let Event::Ask(ask, request) = &event
+                && input::reads_attachment(request, &self.launch.attachments)
+            {
+                let (ask, decision) = (ask.clone(), Decision::Allow);
+                self.command(Command::Decide { ask, decision }).await?;
+                continue;
+            }
             if let Event::ContextUse { window, .. } = &mut event {
                 if self.window.is_none() {
                     let described = self.try_call("sessions.describe", json!({"key": self.key}));
@@ -250,25 +254,11 @@ impl Driver {
     ) -> Result<Result<(), String>, GatewayError> {
         // Not the input's own id: the Gateway would ignore an input that is sent a second time.
         let run = format!("{ID_PREFIX}{}", uuid::Uuid::new_v4().simple());
-        let images = prompt.map_or(&[][..], |prompt| &prompt.images);
-        if images.iter().map(|it| it.base64.len()).sum::<usize>() + text.len() > MAX_INPUT_BYTES {
-            let limit = MAX_INPUT_BYTES >> 20;
-            return Ok(Err(format!(
-                "OpenClaw takes at most {limit} MiB of text and base64 images at once"
-            )));
-        }
-        let images = images
-            .iter()
-            .map(|it| json!({"type": "image", "mimeType": it.media_type, "content": it.base64}));
-        let params = json!({
-            "sessionKey": self.key,
-            "attachments": images.collect::<Vec<_>>(),
-            "idempotencyKey": run,
-            "message": text,
-            // A prompt that crosses a run of the Gateway's own must not be steered into that.
-            "queueMode": if prompt.is_some() { "followup" } else { "steer" },
-            "suppressCommandInterpretation": true,
-        });
+        let mut params = match input::params(text, prompt, &self.launch.attachments) {
+            Ok(params) => params,
+            Err(why) => return Ok(Err(why)),
+        };
+        (params["sessionKey"], params["idempotencyKey"]) = (json!(self.key), json!(run));
         // Recorded first, so that a lost connection ends its turn.
         self.tracker.sent.push(Sent {
             input: input.clone(),

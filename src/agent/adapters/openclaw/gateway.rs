@@ -15,6 +15,7 @@ use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 
 use super::settings::Endpoint;
 use crate::agent::AgentError;
+use crate::agent::adapters::is_too_heavy;
 use crate::sys::rpc;
 
 const PROTOCOL: u32 = 4;
@@ -216,7 +217,7 @@ impl Gateway {
     async fn read(&mut self) -> Result<Frame, GatewayError> {
         loop {
             match self.socket.next().await {
-                Some(Ok(Message::Text(text))) if rpc::stdio::is_too_heavy(&text) => {
+                Some(Ok(Message::Text(text))) if is_too_heavy(&text) => {
                     return Err(GatewayError::Lost("a frame has too many values".into()));
                 }
                 Some(Ok(Message::Text(text))) => {

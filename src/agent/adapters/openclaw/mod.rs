@@ -5,6 +5,7 @@
 
 mod driver;
 mod gateway;
+mod input;
 mod run;
 mod settings;
 mod tracker;

@@ -187,11 +187,15 @@ pub fn unread_inputs(history: &Value) -> impl Iterator<Item = (&str, bool)> {
 }
 
 fn approval(request: &Value) -> ToolRequest {
+    let mut args = json!({"command": request["command"], "cwd": request["cwd"]});
+    if !request["envKeys"][0].is_null() {
+        args["envKeys"] = request["envKeys"].clone();
+    }
     ToolRequest {
         tool: "exec".into(),
         call_id: request["toolCallId"].as_str().map(String::from),
         effect: Effect::Command(string(&request["command"])),
-        args: json!({"command": request["command"], "cwd": request["cwd"]}),
+        args,
         edits: Vec::new(),
     }
 }

@@ -16,7 +16,7 @@ use tokio::task::JoinSet;
 use super::asks::{Ask, PermissionRequest, QuestionRequest, Reply};
 use super::rules::{Action, OwnerRules, Rule};
 use crate::agent::adapters::acp::profile::{Limits, settings_directory};
-use crate::agent::adapters::{blocking, slash, usage};
+use crate::agent::adapters::{blocking, is_too_heavy, slash, usage};
 use crate::agent::driver::Side;
 use crate::agent::{AgentError, AskId, Event};
 use crate::protocol::fit;
@@ -245,7 +245,7 @@ impl Api {
             let _ = sender.send(Message::Retry(retry)).await;
         }
         while let Some(event) = events.next().await {
-            if rpc::stdio::is_too_heavy(&event.data) {
+            if is_too_heavy(&event.data) {
                 continue;
             }
             let message = match serde_json::from_str(&rpc::well_formed(&event.data)) {
@@ -325,7 +325,7 @@ pub(super) async fn read<T: DeserializeOwned>(request: RequestBuilder) -> Result
         }
     }
     let body = String::from_utf8_lossy(&body);
-    if rpc::stdio::is_too_heavy(&body) {
+    if is_too_heavy(&body) {
         return Err(failed("an answer has too many values"));
     }
     rpc::aside_if_large(body.len(), || {

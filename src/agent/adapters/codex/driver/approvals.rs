@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::{CodexDriver, Out, Pending, text};
-use crate::agent::adapters::codex::attachments;
+use crate::agent::adapters::attachments;
 use crate::agent::adapters::codex::hook::{Call, Request, Verdict};
 use crate::agent::adapters::codex::item::{self, PATCH, SHELL};
 use crate::agent::{Access, AskId, Choice, Decision, Effect, Event, Question, ToolRequest};

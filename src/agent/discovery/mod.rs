@@ -1,5 +1,7 @@
 //! Knows which agents exist and whether they work. Probing happens in the background.
 
+mod changes;
+
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
@@ -12,10 +14,11 @@ use super::probe::offered_models;
 use super::{Launch, Launched, Probe, Runtime, Traits, versions};
 use crate::config::{AgentConfig, AgentKind, Config};
 use crate::protocol::discovery::{
-    AgentDescriptor, Capabilities, Change, ChangedNotification, WorkflowRole,
+    AgentDescriptor, Capabilities, ChangedNotification, WorkflowRole,
 };
 use crate::protocol::{AgentId, Code, Result, Time};
 use crate::sys::process::Launcher;
+use changes::announce;
 
 const PROBE_DEADLINE: Duration = Duration::from_secs(90);
 
@@ -385,53 +388,5 @@ fn describe(config: &AgentConfig, runtime: &Arc<dyn Runtime>, probe: Probe) -> A
         login_variables,
         config: config.clone(),
         runtime: Arc::clone(runtime),
-    }
-}
-
-fn announce(
-    changes: &broadcast::Sender<ChangedNotification>,
-    before: &[Arc<Agent>],
-    after: &[Arc<Agent>],
-) {
-    let find = |scan: &[Arc<Agent>], id: &AgentId| {
-        scan.iter()
-            .map(|agent| &agent.descriptor)
-            .find(|agent| agent.agent_id == *id)
-            .cloned()
-    };
-    let mut ids: Vec<_> = before
-        .iter()
-        .chain(after)
-        .map(|agent| &agent.descriptor.agent_id)
-        .collect();
-    ids.sort();
-    ids.dedup();
-    for id in ids {
-        let snapshot = find(after, id);
-        let kind = match (find(before, id), &snapshot) {
-            (None, _) => Change::AgentAdded,
-            (_, None) => Change::AgentRemoved,
-            (Some(old), Some(new)) => {
-                let models_changed = old.models != new.models;
-                if (AgentDescriptor {
-                    models: new.models.clone(),
-                    scanned_at: new.scanned_at,
-                    ..old
-                }) != *new
-                {
-                    Change::AgentUpdated
-                } else if models_changed {
-                    Change::ModelsChanged
-                } else {
-                    continue;
-                }
-            }
-        };
-        let _ = changes.send(ChangedNotification {
-            kind,
-            agent_id: id.clone(),
-            snapshot,
-            at: Time::now(),
-        });
     }
 }

@@ -1,4 +1,4 @@
-//! Codex has no tool that reads a file, so the plainest commands that show an attached one need
+//! Codex and OpenClaw can read an attached file only by a command, so the plainest of those need
 //! no approval.
 
 /// Whether `command` only prints one file under `directory`.

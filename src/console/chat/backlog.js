@@ -30,7 +30,7 @@ export function backlog({ sessionId, backgroundTasks, queuedCount }, queue) {
       item(
         taskId,
         icon("spinner"),
-        "In the background",
+        "Background",
         description,
         button("Stop task", () => stop(taskId), { look: "small" }),
       ),

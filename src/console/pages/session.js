@@ -38,6 +38,7 @@ export function chatPage(signal, id) {
   const controls = h("div", { class: "actions grow" });
   const fork = async () => {
     const { sessionId } = await postOnce("/api/rpc/session.fork", { sessionId: id });
+    toast({ level: "success", title: "Forked", body: "The agent knows what was said. The original chat shows it." });
     if (!signal.aborted) location.hash = path`#/chat/${sessionId}`;
   };
   const { element, scroller } = conversation(signal, id, ["Chat", "#/chat"], (session) => {

@@ -108,7 +108,8 @@ async fn the_defaults_are_the_first_available_agent_and_a_scratch_project() {
 
 #[tokio::test]
 async fn a_bad_request_names_its_fault_and_starts_nothing() {
-    let (rig, tenant) = Rig::started().await;
+    let confined = toml! { local = { policy = { allowed_project_roots = ["projects"] } } };
+    let (rig, tenant) = Rig::with(confined, toml::Table::new()).await;
     let (api, foreign) = (Api::of(&rig).await, tenant.session().await);
     let hello = json!([{"role": "user", "content": "Hello"}]);
     for (status, body, needle) in [

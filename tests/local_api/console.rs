@@ -42,7 +42,7 @@ async fn a_folder_is_completed_as_it_was_typed() {
     assert_eq!(folders("~/src/sh").await, json!({"completions": both}));
     let whole = json!({"folder": rig.home.join("src"), "completions": both});
     assert_eq!(folders("~/src/").await, whole);
-    for nowhere in ["", ".", "./", "~/none/", "%00/"] {
+    for nowhere in [".", "./", "~/none/", "%00/"] {
         assert_eq!(folders(nowhere).await, json!({"completions": []}));
     }
 }

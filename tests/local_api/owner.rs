@@ -54,7 +54,8 @@ async fn status_shows_links_their_backlog_and_running_turns() {
 
 #[tokio::test]
 async fn rpc_runs_any_method_as_local_and_projects_are_listed_by_tenant() {
-    let (rig, tenant) = Rig::with_server(toml! { workspace_root = "theirs" }).await;
+    let confined = toml! { local = { policy = { allowed_project_roots = ["projects"] } } };
+    let (rig, tenant) = Rig::with(confined, toml! { workspace_root = "theirs" }).await;
     let api = Api::of(&rig).await;
     let theirs = tenant.project("theirs").await;
     let create = json!({"name": "mine", "clientRequestId": "once"});
@@ -134,6 +135,9 @@ async fn sessions_of_every_tenant_are_listed_filtered_and_paged() {
     );
     let mut expected = idle.status().await;
     (expected["tenant"], expected["title"]) = ("work".into(), title.into());
+    (expected["waiting"], expected["backgroundTasks"]) = (false.into(), json!([]));
+    assert!(text(&shown["projectDir"]).starts_with(rig.workspace.to_str().unwrap()));
+    expected["projectDir"] = shown["projectDir"].clone();
     assert_eq!([&shown, &page["sessions"][1]], [&expected; 2]);
     for (verb, tail) in [
         ("GET", ""),
@@ -253,9 +257,12 @@ async fn the_owner_may_answer_an_approval_that_went_to_a_server() {
     let turn = tenant.session().await.send([bash("make")]).await;
     let fired = tenant.nth("hook.fired", 0).await;
     let waiting = first_waiting(&api, "approvals").await;
+    let session = api.get(&format!("/api/sessions/{}", turn.session.id)).await;
     let expected = json!({"approvalId": fired.params["hookId"], "tenant": "work", "sessionId": turn.session.id, "turnId": turn.id,
-        "hookType": "pre_command", "payload": fired.params["payload"], "createdAt": fired.params["at"], "expiresAt": waiting["expiresAt"]});
+        "hookType": "pre_command", "payload": fired.params["payload"], "createdAt": fired.params["at"], "expiresAt": waiting["expiresAt"],
+        "agent": AGENT, "projectDir": session["projectDir"], "sandboxed": false, "denialEndsTurn": true, "grants": waiting["grants"]});
     assert_eq!(waiting, expected);
+    assert_eq!(each(&waiting["grants"], "kind"), json!(["command"]));
     assert_eq!(api.get("/api/status").await["waitingApprovals"], 1);
     api.post(
         &format!("/api/approvals/{}", text(&waiting["approvalId"])),

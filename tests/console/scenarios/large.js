@@ -1,4 +1,4 @@
-import { api, assert, chat, say, scenario, sees, until, url } from "../browser.js";
+import { api, assert, chat, say, scenario, until, url } from "../browser.js";
 
 const TURNS = 5000;
 const LINES = 10_000;

@@ -1,4 +1,4 @@
-import { api, assert, button, card, fits, press, rig, scenario, sees, until, url, visit } from "../browser.js";
+import { api, button, card, fits, press, rig, scenario, sees, until, url, visit } from "../browser.js";
 
 await scenario(async (page) => {
   const steps = ["Keep this", "Drop this", "Keep that"].map((description, index) => ({ index, description }));

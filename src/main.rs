@@ -43,6 +43,8 @@ mod app;
 mod cli;
 mod config;
 mod daemon;
+#[cfg(test)]
+mod describe;
 mod http;
 mod link;
 mod protocol;

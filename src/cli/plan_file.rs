@@ -61,7 +61,7 @@ impl Run {
         let is_ours = |ask: &Ask| {
             let session = match ask {
                 Ask::Approval(approval) => &*approval.session_id,
-                Ask::Form(form) => form.session_id.as_deref().unwrap_or_default(),
+                Ask::Form(form) => form.session_id.as_str(),
             };
             sessions.borrow().iter().any(|own| own == session)
         };

@@ -9,6 +9,7 @@ use super::{Problem, UserPath, any_case};
 use crate::protocol::AgentId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum AgentKind {
     ClaudeCode,
@@ -56,6 +57,7 @@ impl AgentKind {
 }
 
 #[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct AgentConfig {
     id: Option<AgentId>,
@@ -65,6 +67,7 @@ pub struct AgentConfig {
     #[serde(default)]
     pub args: Vec<String>,
     #[serde(default)]
+    #[cfg_attr(test, schemars(with = "BTreeMap<String, String>"))]
     pub env: BTreeMap<String, SecretString>,
     /// Replaces the discovered list.
     pub models: Option<Vec<String>>,

@@ -23,6 +23,7 @@ pub use values::{Count, Seconds, UserPath, any_case};
 use crate::config::policy::PolicyConfig;
 
 #[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     /// The file that was read, or would have been had it existed.
@@ -82,6 +83,7 @@ impl Default for Config {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct LogConfig {
     #[serde(deserialize_with = "any_case")]
@@ -91,6 +93,7 @@ pub struct LogConfig {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum LogLevel {
     Error,
@@ -101,6 +104,7 @@ pub enum LogLevel {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum LogFormat {
     #[default]
@@ -109,10 +113,12 @@ pub enum LogFormat {
 }
 
 #[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct HttpConfig {
     pub enabled: bool,
     pub listen: SocketAddr,
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
     pub token: Option<SecretString>,
 }
 
@@ -127,6 +133,7 @@ impl Default for HttpConfig {
 }
 
 #[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct NotifyConfig {
     /// A program and its arguments. Empty for none.
@@ -145,6 +152,7 @@ impl Default for NotifyConfig {
 
 /// Settings of the built-in tenant `local`.
 #[derive(Clone, Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct LocalConfig {
     pub policy: PolicyConfig,

@@ -14,10 +14,12 @@ use crate::protocol::TenantName;
 const MIN_FRAME_BYTES: usize = 4096;
 
 #[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct ServerConfig {
     pub name: TenantName,
     pub url: Url,
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
     device_key: Option<SecretString>,
     pub device_key_file: Option<UserPath>,
     pub device_key_env: Option<String>,

@@ -10,6 +10,7 @@ use serde::{Deserialize, Deserializer};
 
 /// A path as the owner typed it. Once the file is loaded, it is absolute.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(transparent)]
 pub struct UserPath(PathBuf);
 
@@ -39,6 +40,7 @@ impl Deref for UserPath {
 
 /// A whole number of seconds, at least one.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema, serde::Serialize))]
 #[serde(transparent)]
 pub struct Seconds(NonZeroU32);
 
@@ -54,6 +56,7 @@ impl Seconds {
 
 /// A limit of at least one.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema, serde::Serialize))]
 #[serde(transparent)]
 pub struct Count(NonZeroUsize);
 

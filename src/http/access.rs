@@ -21,7 +21,7 @@ use crate::config::Config;
 use crate::protocol::owner::SignInCode;
 use crate::protocol::{self, Time};
 
-pub const SIGN_IN: &str = "/api/sign-in";
+const SIGN_IN: &str = "/api/sign-in";
 /// The token header of clients written for the Infinia API.
 const TOKEN_HEADER: &str = "x-fengyu-token";
 
@@ -131,11 +131,13 @@ pub async fn sign_in_code(State(api): State<Api>) -> Reply<SignInCode> {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct SignIn {
     code: String,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct SignedIn {
     token: String,
 }

@@ -13,7 +13,7 @@ use super::error::{Reply, Result};
 use super::extract::{Body, Query};
 use super::sse::{Events, Subscriber};
 use crate::protocol::chat::Tool;
-use crate::protocol::owner::ChatAccepted;
+use crate::protocol::owner::{ChatAccepted, DONE, Done};
 use crate::protocol::session::Role;
 use crate::protocol::stream::{self, TurnStatus};
 use crate::protocol::{Error, SessionId, Time, TurnId, fit};
@@ -37,16 +37,17 @@ pub async fn start(State(api): State<Api>, Body(chat): Body<Value>) -> Reply<Cha
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Which {
     stream_id: TurnId,
 }
 
-pub async fn cancel(State(api): State<Api>, Query(which): Query<Which>) -> Reply<Value> {
+pub async fn cancel(State(api): State<Api>, Query(which): Query<Which>) -> Reply<Done> {
     let Json(_) = api
         .act("session.interrupt", json!({"streamId": which.stream_id}))
         .await?;
-    Ok(Json(json!({"ok": true})))
+    Ok(Json(DONE))
 }
 
 pub async fn stream(
@@ -82,8 +83,8 @@ async fn relay(events: &Events, body: stream::Body) -> Result<()> {
             role: Role::Assistant,
             text,
             ..
-        } => events.send("token", json!({"text": text})).await,
-        stream::Body::Thinking { text, .. } => events.send("thinking", json!({"text": text})).await,
+        } => events.send("token", Piece { text }).await,
+        stream::Body::Thinking { text, .. } => events.send("thinking", Piece { text }).await,
         other => match Tool::from_entry(other) {
             Some(tool) => events.send("tool", tool).await,
             None => Ok(()),
@@ -92,9 +93,18 @@ async fn relay(events: &Events, body: stream::Body) -> Result<()> {
 }
 
 #[derive(Serialize)]
-struct Finished {
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Piece {
     text: String,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Finished {
+    text: String,
+    /// Of output.
     tokens: u64,
+    /// Tokens per second.
     tps: f64,
     status: TurnStatus,
 }

@@ -12,6 +12,15 @@ use crate::protocol::{Code, Error};
 pub type Result<T, E = HttpError> = std::result::Result<T, E>;
 pub type Reply<T> = Result<Json<T>>;
 
+/// A reply with the status 201.
+pub struct Created<T>(pub T);
+
+impl<T: IntoResponse> IntoResponse for Created<T> {
+    fn into_response(self) -> Response {
+        (StatusCode::CREATED, self.0).into_response()
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct HttpError {

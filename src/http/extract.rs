@@ -113,6 +113,7 @@ impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Id<T> {
 
 /// The query of a list that is newest first.
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(inline))]
 pub struct Page<C = i64> {
     limit: Option<u32>,
     pub cursor: Option<C>,

@@ -2,19 +2,19 @@
 
 use axum::Json;
 use axum::extract::State;
-use serde::Serialize;
 
 use super::Api;
 use super::error::Reply;
 use super::extract::{Id, Page, Query};
 use crate::protocol::Error;
-use crate::protocol::schedule::ScheduleId;
-use crate::protocol::workflow::WorkflowId;
+use crate::protocol::owner::Owned;
+use crate::protocol::schedule::{self, OfTenant, RunsResponse, ScheduleId, ScheduledRun};
+use crate::protocol::workflow::{ListResponse, Overview, WorkflowId};
 
 pub async fn workflows(
     State(api): State<Api>,
     Query(page): Query<Page<String>>,
-) -> Reply<impl Serialize> {
+) -> Reply<ListResponse<Owned<Overview>>> {
     let size = page.size()?;
     Ok(Json(
         api.app
@@ -25,7 +25,7 @@ pub async fn workflows(
     ))
 }
 
-pub async fn workflow(State(api): State<Api>, Id(id): Id<WorkflowId>) -> Reply<impl Serialize> {
+pub async fn workflow(State(api): State<Api>, Id(id): Id<WorkflowId>) -> Reply<Owned<Overview>> {
     found(
         api.app.work.workflows.owner_get(&id).await?,
         "workflow",
@@ -33,7 +33,9 @@ pub async fn workflow(State(api): State<Api>, Id(id): Id<WorkflowId>) -> Reply<i
     )
 }
 
-pub async fn schedules(State(api): State<Api>) -> Reply<impl Serialize> {
+pub async fn schedules(
+    State(api): State<Api>,
+) -> Reply<schedule::ListResponse<schedule::Overview>> {
     Ok(Json(api.app.work.schedules.owner_list().await?))
 }
 
@@ -41,7 +43,7 @@ pub async fn runs(
     State(api): State<Api>,
     Id(id): Id<ScheduleId>,
     Query(page): Query<Page>,
-) -> Reply<impl Serialize> {
+) -> Reply<RunsResponse<OfTenant<ScheduledRun>>> {
     found(
         api.app
             .work

@@ -14,11 +14,13 @@ const MAX_ENTRIES_READ: usize = 10_000;
 const MAX_COMPLETIONS: usize = 50;
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Typed {
     path: String,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Folders {
     /// The folder that the path names as it stands, if there is one.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -1,5 +1,5 @@
 //! The owner's front door: REST and server-sent events on loopback, over the operations that the
-//! link also uses. `docs/http-api.md` is its reference.
+//! link also uses. `openapi.json` has its shapes, and `docs/http-api.md` its behaviour.
 
 mod access;
 mod chat;
@@ -18,7 +18,10 @@ mod runs;
 mod schedules;
 mod server;
 mod sessions;
+#[cfg(test)]
+mod signature;
 mod sse;
+mod table;
 mod tickets;
 mod token;
 
@@ -31,7 +34,11 @@ use serde_json::value::RawValue;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
+#[cfg(test)]
+pub use routes::operations;
 pub use server::Server;
+#[cfg(test)]
+pub use signature::{Content, Operation};
 
 use crate::app::App;
 use crate::app::observe::Observer;

@@ -1,19 +1,20 @@
-//! `/api.app.notifications`
+//! `/api/notifications`
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::StatusCode;
-use axum::response::{IntoResponse, Response};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use axum::response::{NoContent, Response};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::Api;
-use super::error::{Reply, Result};
+use super::error::{Created, Reply, Result};
 use super::extract::{Body, Id, Page, Query};
 use super::sse::Subscriber;
 use crate::protocol::notification::Notification;
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Filter {
     #[serde(default)]
@@ -35,32 +36,42 @@ pub async fn list(
     ))
 }
 
-pub async fn post(State(api): State<Api>, Body(draft): Body<Value>) -> Result<impl IntoResponse> {
-    Ok((
-        StatusCode::CREATED,
-        api.act("notification.post", draft).await?,
-    ))
+pub async fn post(
+    State(api): State<Api>,
+    Body(draft): Body<Value>,
+) -> Result<Created<Json<Box<RawValue>>>> {
+    Ok(Created(api.act("notification.post", draft).await?))
 }
 
-pub async fn unread_count(State(api): State<Api>) -> Reply<Value> {
-    Ok(Json(
-        json!({"count": api.app.notifications.count_unread().await?}),
-    ))
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Unread {
+    count: i64,
+}
+
+pub async fn unread_count(State(api): State<Api>) -> Reply<Unread> {
+    let count = api.app.notifications.count_unread().await?;
+    Ok(Json(Unread { count }))
 }
 
 pub async fn read(State(api): State<Api>, Id(id): Id<i64>) -> Reply<Notification> {
     Ok(Json(api.app.notifications.mark_read(id).await?))
 }
 
-pub async fn read_all(State(api): State<Api>) -> Reply<Value> {
-    Ok(Json(
-        json!({"marked": api.app.notifications.mark_all_read().await?}),
-    ))
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Marked {
+    marked: usize,
 }
 
-pub async fn delete(State(api): State<Api>, Id(id): Id<i64>) -> Result<StatusCode> {
+pub async fn read_all(State(api): State<Api>) -> Reply<Marked> {
+    let marked = api.app.notifications.mark_all_read().await?;
+    Ok(Json(Marked { marked }))
+}
+
+pub async fn delete(State(api): State<Api>, Id(id): Id<i64>) -> Result<NoContent> {
     api.app.notifications.delete(id).await?;
-    Ok(StatusCode::NO_CONTENT)
+    Ok(NoContent)
 }
 
 pub async fn stream(State(api): State<Api>, subscriber: Subscriber) -> Result<Response> {

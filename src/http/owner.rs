@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::{StatusCode, header};
-use axum::response::IntoResponse;
+use axum::http::{HeaderName, StatusCode, header};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use serde_json::value::RawValue;
@@ -20,6 +19,21 @@ use crate::protocol::owner::{Approval, Approvals, Form, Forms, Link, Status};
 use crate::protocol::plan::PlanRunReport;
 use crate::protocol::{Error, SessionId, TenantName, audit, discovery, project};
 use crate::tenant::Tenant;
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Health {
+    status: &'static str,
+}
+
+pub async fn health() -> Json<Health> {
+    Json(Health { status: "ok" })
+}
+
+pub async fn description() -> Reply<&'static RawValue> {
+    let document = serde_json::from_str(include_str!("openapi.json"));
+    Ok(Json(document.map_err(Error::from)?))
+}
 
 pub async fn status(State(api): State<Api>) -> Json<Status> {
     let (app, sessions) = (&api.app, &api.app.sessions);
@@ -64,8 +78,9 @@ pub async fn agents(State(api): State<Api>) -> Json<discovery::ListResponse> {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Whose {
-    tenant: Option<TenantName>,
+    pub tenant: Option<TenantName>,
 }
 
 pub async fn projects(
@@ -90,6 +105,10 @@ pub async fn reload(State(api): State<Api>) -> Reply<Box<RawValue>> {
     Ok(reloaded)
 }
 
+pub async fn restart(State(api): State<Api>) -> Reply<Box<RawValue>> {
+    api.act("daemon.restart", json!({})).await
+}
+
 pub async fn audit(
     State(api): State<Api>,
     Query(query): Query<audit::Query>,
@@ -97,7 +116,7 @@ pub async fn audit(
     Ok(Json(api.observer.audit(query).await?))
 }
 
-pub async fn metrics(State(api): State<Api>) -> impl IntoResponse {
+pub async fn metrics(State(api): State<Api>) -> ([(HeaderName, &'static str); 1], String) {
     (
         [(header::CONTENT_TYPE, METRICS_CONTENT_TYPE)],
         api.observer.metrics(),
@@ -126,6 +145,7 @@ pub async fn forms(State(api): State<Api>) -> Json<Forms> {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Waiting {
     approvals: Vec<Approval>,
     forms: Vec<Form>,
@@ -142,7 +162,7 @@ pub async fn waiting(State(api): State<Api>) -> Reply<Waiting> {
         .iter()
         .map(|it| (it.session_id.clone(), it.node.clone()))
         .collect();
-    for id in forms.iter().filter_map(|form| form.session_id.as_deref()) {
+    for id in forms.iter().map(|form| form.session_id.as_str()) {
         // A review names its workflow here, and has no session.
         if let Ok(session) = sessions.get(&id.into()).await {
             nodes.push((id.into(), session.view().await?.node));

@@ -13,6 +13,10 @@ use super::extract::{Body, Id, Page, Query};
 use super::sse::{Resume, Subscriber};
 use crate::protocol::plan::{GateId, PlanRunId, PlanRunReport, PlanRunsPage};
 
+pub async fn start(State(api): State<Api>, Body(run): Body<Value>) -> Reply<Box<RawValue>> {
+    api.act("plan.run", run).await
+}
+
 pub async fn list(State(api): State<Api>, Query(page): Query<Page>) -> Reply<PlanRunsPage> {
     Ok(Json(
         api.app.work.plans.list(page.cursor, page.size()?).await?,
@@ -24,6 +28,7 @@ pub async fn get(State(api): State<Api>, Id(id): Id<PlanRunId>) -> Reply<PlanRun
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct WhichGate {
     gate_id: Option<GateId>,
@@ -41,6 +46,7 @@ pub async fn approve(
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct WhichRun {
     run_id: PlanRunId,

@@ -3,13 +3,13 @@
 use axum::Json;
 use axum::extract::State;
 use axum::response::Response;
-use serde::Deserialize;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::Api;
 use super::error::{Reply, Result};
 use super::extract::{Id, Page, Query};
+use super::owner::Whose;
 use super::sse::{Resume, Subscriber};
 use crate::protocol::changes::ChangesResponse;
 use crate::protocol::input::QueueResponse;
@@ -22,6 +22,7 @@ use crate::session::{SessionFilter, SessionOrder, Side, Stored};
 const TRANSCRIPT_PAGE: u32 = 200;
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Filter {
     tenant: Option<TenantName>,
@@ -32,6 +33,7 @@ pub struct Filter {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 enum Order {
     Created,
@@ -66,6 +68,7 @@ pub async fn get(State(api): State<Api>, Id(id): Id<SessionId>) -> Reply<Session
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct OfTurn {
     turn_id: Option<TurnId>,
@@ -99,13 +102,13 @@ pub async fn queue(
 
 pub async fn usage(
     State(api): State<Api>,
-    Query(filter): Query<Filter>,
+    Query(whose): Query<Whose>,
     Query(params): Query<usage::GetParams>,
 ) -> Reply<usage::GetResponse> {
     Ok(Json(
         api.app
             .sessions
-            .usage(filter.tenant, params, usize::MAX)
+            .usage(whose.tenant, params, usize::MAX)
             .await?,
     ))
 }
@@ -115,6 +118,7 @@ pub async fn rules(State(api): State<Api>) -> Reply<Rules> {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Span {
     after: Option<i64>,
     before: Option<String>,
@@ -156,10 +160,16 @@ pub async fn transcript(
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Which {
     session_id: SessionId,
 }
+
+/// The session is terminated, and no entry is left.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct End {}
 
 pub async fn stream(
     State(api): State<Api>,
@@ -176,7 +186,7 @@ pub async fn stream(
                     .await?;
             }
         }
-        events.send("end", json!({})).await
+        events.send("end", End {}).await
     })
 }
 

@@ -30,6 +30,7 @@ const LAST_WORDS: Duration = Duration::from_millis(500);
 const BUFFERED_EVENTS: usize = 8;
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Ticket {
     ticket: String,
@@ -114,6 +115,13 @@ impl Subscriber {
     }
 }
 
+/// Nothing follows it.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Failed {
+    message: String,
+}
+
 /// The sending end of a stream. Each call waits while the client is behind.
 #[derive(Clone)]
 pub struct Events(mpsc::Sender<Event>);
@@ -131,8 +139,7 @@ impl Events {
     }
 
     pub async fn error(&self, message: String) -> Result<()> {
-        self.send("error", serde_json::json!({"message": message}))
-            .await
+        self.send("error", Failed { message }).await
     }
 
     async fn push(&self, event: Event) -> Result<()> {
@@ -145,7 +152,8 @@ impl Events {
 pub struct Resume(pub i64);
 
 #[derive(Deserialize)]
-struct After {
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct After {
     #[serde(default)]
     after: i64,
 }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Code, TenantName, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     Ok,
@@ -30,6 +31,7 @@ impl Outcome {
 
 /// One request. Never its parameters, which may hold prompts and secrets.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Record {
     pub at: Time,
     pub tenant: TenantName,
@@ -45,6 +47,7 @@ pub struct Record {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Entry {
     pub id: i64,
     #[serde(flatten)]
@@ -52,6 +55,7 @@ pub struct Entry {
 }
 
 #[derive(Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Query {
     pub tenant: Option<TenantName>,
@@ -62,6 +66,7 @@ pub struct Query {
 
 /// Newest first.
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Page {
     pub entries: Vec<Entry>,

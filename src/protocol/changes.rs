@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{SessionId, TurnId};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct ChangeCounts {
     pub files_changed: u64,
@@ -13,6 +14,7 @@ pub struct ChangeCounts {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum FileStatus {
     Added,
@@ -21,12 +23,14 @@ pub enum FileStatus {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ChangedFile {
     pub path: String,
     pub status: FileStatus,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct ChangesParams {
     pub session_id: SessionId,
@@ -35,6 +39,7 @@ pub struct ChangesParams {
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ChangesResponse {
     pub files: Vec<ChangedFile>,
     pub patch: String,
@@ -44,6 +49,7 @@ pub struct ChangesResponse {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct UndoParams {
     pub session_id: SessionId,
@@ -51,6 +57,7 @@ pub struct UndoParams {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct UndoResponse {
     /// As the turn had left them.
     pub files: Vec<ChangedFile>,

@@ -8,6 +8,7 @@ use super::{HookId, Time};
 
 /// `arguments` is JSON in a string.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(
     tag = "phase",
     rename_all = "snake_case",

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{AgentId, Time};
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ListParams {
     pub agent: AgentId,
     pub project: String,
@@ -15,6 +16,7 @@ pub struct ListParams {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Summary {
     pub conversation_id: String,
@@ -25,6 +27,7 @@ pub struct Summary {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct ListResponse {
     pub conversations: Vec<Summary>,
@@ -34,6 +37,7 @@ pub struct ListResponse {
 
 /// How to open a session's conversation in the agent's own interface.
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Handoff {
     pub program: PathBuf,
     pub args: Vec<String>,

@@ -8,6 +8,7 @@ use super::Time;
 use super::file::Kind;
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct InfoResponse {
     pub at: Time,
     pub hostname: String,
@@ -16,6 +17,7 @@ pub struct InfoResponse {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Os {
     pub platform: &'static str,
     #[serde(rename = "type")]
@@ -25,6 +27,7 @@ pub struct Os {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ResourcesResponse {
     pub at: Time,
     pub cpu: Cpu,
@@ -37,6 +40,7 @@ pub struct ResourcesResponse {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Cpu {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -46,6 +50,7 @@ pub struct Cpu {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Space {
     pub total_bytes: u64,
@@ -56,6 +61,7 @@ pub struct Space {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Disk {
     pub path: PathBuf,
     #[serde(flatten)]
@@ -63,6 +69,7 @@ pub struct Disk {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Gpu {
     pub name: String,
@@ -75,6 +82,7 @@ pub struct Gpu {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Process {
     pub pid: u32,
@@ -84,6 +92,7 @@ pub struct Process {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Root {
     pub root: String,
     pub path: PathBuf,
@@ -91,11 +100,13 @@ pub struct Root {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct RootsResponse {
     pub roots: Vec<Root>,
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct ListParams {
     pub root: Option<String>,
@@ -108,6 +119,7 @@ pub struct ListParams {
 
 /// Paths are text, because a name on disk need not be UTF-8.
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Entry {
     pub name: String,
@@ -121,6 +133,7 @@ pub struct Entry {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct ListResponse {
     pub root: String,

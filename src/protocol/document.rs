@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{SessionId, Time, TurnId};
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     Attachment,
@@ -26,6 +27,7 @@ pub struct Directive {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct SendParams<'a> {
     pub session_id: &'a SessionId,
@@ -35,6 +37,7 @@ pub struct SendParams<'a> {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Document<'a> {
     pub name: &'a str,
@@ -48,6 +51,7 @@ pub struct Document<'a> {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Facts {
     pub mime_type: String,
@@ -57,6 +61,7 @@ pub struct Facts {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(untagged)]
 pub enum Content {
     Inline {
@@ -69,18 +74,21 @@ pub enum Content {
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct SendResponse {
     pub delivered: Vec<Delivery>,
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Delivery {
     pub ok: bool,
     pub error: Option<String>,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct PrepareUploadParams<'a> {
     pub session_id: &'a SessionId,
@@ -92,6 +100,7 @@ pub struct PrepareUploadParams<'a> {
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct PrepareUploadResponse {
     pub upload_ref: String,
@@ -101,6 +110,7 @@ pub struct PrepareUploadResponse {
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "UPPERCASE")]
 pub enum UploadMethod {
     #[default]

@@ -7,6 +7,7 @@ use super::{AgentId, Time};
 
 /// In rising order of precedence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Scope {
     Global,
@@ -15,6 +16,7 @@ pub enum Scope {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Variable {
     pub scope: Scope,
@@ -32,6 +34,7 @@ pub struct Variable {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct SetParams {
     pub scope: Scope,
@@ -39,15 +42,18 @@ pub struct SetParams {
     pub agent: Option<AgentId>,
     pub skill_name: Option<String>,
     pub name: String,
+    #[cfg_attr(test, schemars(with = "String"))]
     pub value: SecretString,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct SetResponse {
     pub variable: Variable,
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct ListParams {
     pub scope: Option<Scope>,
@@ -59,6 +65,7 @@ pub struct ListParams {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ListResponse {
     pub variables: Vec<Variable>,
     /// Our extension: the list was cut to fit a frame.
@@ -67,6 +74,7 @@ pub struct ListResponse {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct DeleteParams {
     pub scope: Scope,
@@ -77,6 +85,7 @@ pub struct DeleteParams {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct DeleteResponse {
     pub deleted: bool,
     pub name: String,

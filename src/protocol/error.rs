@@ -6,6 +6,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// The `data.appCode` of an error reply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum Code {
     #[serde(rename = "errProtocolMismatch")]
     ProtocolMismatch,
@@ -17,11 +18,13 @@ pub enum Code {
     TenantQuotaExceeded,
     /// A quota of the tenant's that no other work's end will free, so nothing waits for it.
     #[serde(rename = "errTenantQuotaExceeded", skip_deserializing)]
+    #[cfg_attr(test, schemars(skip))]
     LimitReached,
     #[serde(rename = "errDeviceQuotaExceeded")]
     DeviceQuotaExceeded,
     /// The disk is full or failing. Servers know it as a quota of the device.
     #[serde(rename = "errDeviceQuotaExceeded", skip_deserializing)]
+    #[cfg_attr(test, schemars(skip))]
     DiskUnwritable,
     #[serde(rename = "errAgentUnavailable")]
     AgentUnavailable,

@@ -15,6 +15,7 @@ pub fn decode_base64(mut text: String) -> Result<Vec<u8>, base64::DecodeError> {
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Encoding {
     #[default]
@@ -23,6 +24,7 @@ pub enum Encoding {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct ReadParams {
     pub project_id: String,
@@ -34,6 +36,7 @@ pub struct ReadParams {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct ReadResponse {
     pub path: String,
@@ -44,6 +47,7 @@ pub struct ReadResponse {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct WriteParams {
     pub project_id: String,
@@ -57,6 +61,7 @@ pub struct WriteParams {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct WriteResponse {
     pub path: String,
@@ -65,6 +70,7 @@ pub struct WriteResponse {
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     File,
@@ -74,6 +80,7 @@ pub enum Kind {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Entry {
     pub path: String,
@@ -85,6 +92,7 @@ pub struct Entry {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct ListParams {
     pub project_id: String,
@@ -96,6 +104,7 @@ pub struct ListParams {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ListResponse {
     pub path: String,
     pub entries: Vec<Entry>,
@@ -103,6 +112,7 @@ pub struct ListResponse {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct StatParams {
     pub project_id: String,
@@ -111,11 +121,13 @@ pub struct StatParams {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct StatResponse {
     pub stat: Entry,
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct MkdirParams {
     pub project_id: String,
@@ -125,12 +137,14 @@ pub struct MkdirParams {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct MkdirResponse {
     pub path: String,
     pub created: bool,
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct DeleteParams {
     pub project_id: String,
@@ -141,6 +155,7 @@ pub struct DeleteParams {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct DeleteResponse {
     pub path: String,
     pub deleted: bool,

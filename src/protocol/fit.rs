@@ -1,5 +1,7 @@
 //! Cuts text and values to a budget. Budgets count bytes as they appear in JSON, escapes included.
 
+use std::marker::PhantomData;
+
 use serde::Serialize;
 use serde_json::Value;
 
@@ -92,6 +94,21 @@ pub fn object(value: &impl Serialize, budget: usize) -> Result<Value> {
     shrink(&mut value, budget);
     let too_large = || Error::internal("the answer has too many parts for `max_frame_bytes`");
     value.is_object().then_some(value).ok_or_else(too_large)
+}
+
+/// A `T` that [`object`] has cut to fit. It is still described as a `T`.
+#[derive(Serialize)]
+#[serde(transparent)]
+pub struct Fitted<T> {
+    pub json: Value,
+    shape: PhantomData<T>,
+}
+
+impl<T: Serialize> Fitted<T> {
+    pub fn new(value: &T, budget: usize) -> Result<Self> {
+        let (json, shape) = (object(value, budget)?, PhantomData);
+        Ok(Self { json, shape })
+    }
 }
 
 fn cut_strings(value: &mut Value, longest: usize) {

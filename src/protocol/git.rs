@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::WorktreeId;
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct CommitParams {
     pub project_id: String,
@@ -20,12 +21,14 @@ pub struct CommitParams {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Author {
     pub name: String,
     pub email: String,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct CommitResponse {
     pub commit_sha: String,
@@ -40,6 +43,7 @@ pub struct CommitResponse {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Strategy {
     #[default]
@@ -50,6 +54,7 @@ pub enum Strategy {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct MergeParams {
     pub project_id: String,
@@ -62,6 +67,7 @@ pub struct MergeParams {
 }
 
 #[derive(Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct MergeResponse {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -75,6 +81,7 @@ pub struct MergeResponse {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct DiffParams {
     pub project_id: String,
@@ -92,6 +99,7 @@ pub struct DiffParams {
 }
 
 #[derive(Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Counts {
     pub files_changed: u64,
@@ -100,6 +108,7 @@ pub struct Counts {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct DiffResponse {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -112,6 +121,7 @@ pub struct DiffResponse {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct LogParams {
     pub project_id: String,
@@ -125,6 +135,7 @@ pub struct LogParams {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Commit {
     pub sha: String,
@@ -138,6 +149,7 @@ pub struct Commit {
 }
 
 #[derive(Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct LogResponse {
     pub commits: Vec<Commit>,
     /// Our extension: the reply was cut to fit a frame.
@@ -146,6 +158,7 @@ pub struct LogResponse {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct PushParams {
     pub project_id: String,
@@ -158,6 +171,7 @@ pub struct PushParams {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct PushResponse {
     pub pushed: bool,
@@ -168,6 +182,7 @@ pub struct PushResponse {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct FetchParams {
     pub project_id: String,
@@ -175,12 +190,14 @@ pub struct FetchParams {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct FetchResponse {
     pub fetched: bool,
     pub remote: String,
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct PullParams {
     pub project_id: String,
@@ -189,6 +206,7 @@ pub struct PullParams {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct PullResponse {
     pub head: String,
@@ -196,6 +214,7 @@ pub struct PullResponse {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct StatusParams {
     pub project_id: String,
@@ -203,6 +222,7 @@ pub struct StatusParams {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum FileState {
     Unmodified,
@@ -215,6 +235,7 @@ pub enum FileState {
 }
 
 #[derive(Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct FileStatus {
     pub path: String,
     pub index: FileState,
@@ -222,6 +243,7 @@ pub struct FileStatus {
 }
 
 #[derive(Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct StatusResponse {
     pub branch: String,
@@ -239,6 +261,7 @@ pub struct StatusResponse {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct DeleteBranchParams {
     pub project_id: String,
@@ -248,6 +271,7 @@ pub struct DeleteBranchParams {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct DeleteBranchResponse {
     pub branch: String,

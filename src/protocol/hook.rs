@@ -7,6 +7,7 @@ use super::session::ContextItem;
 use super::{HookId, SessionId, Time, TurnId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum HookType {
     #[serde(rename = "pre_tool")]
     Tool,
@@ -19,6 +20,7 @@ pub enum HookType {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct FiredParams {
     pub session_id: SessionId,
@@ -31,6 +33,7 @@ pub struct FiredParams {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Payload {
     pub tool_name: String,
@@ -45,6 +48,7 @@ pub struct Payload {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
     /// Also what a reply with no action means, where it counts as an answer.
@@ -56,6 +60,7 @@ pub enum Action {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Verdict {
     pub action: Action,
@@ -65,6 +70,7 @@ pub struct Verdict {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct ResolveParams {
     pub session_id: SessionId,
@@ -76,6 +82,7 @@ pub struct ResolveParams {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct ResolveResponse {
     pub session_id: SessionId,

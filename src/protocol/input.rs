@@ -6,6 +6,7 @@ use super::{SessionId, Time, TurnId};
 
 /// Either `contentBase64` with a `name`, or the `path` of a file of the project.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Attachment {
     pub name: Option<String>,
@@ -16,6 +17,7 @@ pub struct Attachment {
 
 /// One of an agent's own commands, named without its slash.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct AgentCommand {
     pub name: String,
@@ -25,11 +27,13 @@ pub struct AgentCommand {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct CommandsResponse {
     pub commands: Vec<AgentCommand>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct QueueParams {
     pub session_id: SessionId,
@@ -38,6 +42,7 @@ pub struct QueueParams {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct QueuedTurn {
     pub turn_id: TurnId,
@@ -47,6 +52,7 @@ pub struct QueuedTurn {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct QueueResponse {
     pub turns: Vec<QueuedTurn>,
@@ -55,6 +61,7 @@ pub struct QueueResponse {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct DequeueParams {
     pub session_id: SessionId,
@@ -62,6 +69,7 @@ pub struct DequeueParams {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct DequeueResponse {
     pub removed: bool,
 }

@@ -6,12 +6,14 @@ use serde_json::{Map, Value};
 use super::{Time, TurnId};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Request {
     pub request_id: String,
     pub session_id: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub turn_id: Option<TurnId>,
+    #[cfg_attr(test, schemars(with = "Form"))]
     pub form: Value,
     pub blocking: bool,
     /// Absent or 0 means for ever.
@@ -20,6 +22,73 @@ pub struct Request {
     pub at: Time,
     #[serde(flatten)]
     pub extras: Map<String, Value>,
+}
+
+/// A form that an agent wrote is passed on as it is, once it has a title and its fields have keys.
+#[derive(Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub struct Form<'a> {
+    pub title: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fields: Option<Vec<Field<'a>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub submit_label: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cancel_label: Option<&'a str>,
+    /// A review has its `workflowId` and `artifacts` here.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metadata: Option<Map<String, Value>>,
+}
+
+#[derive(Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub struct Field<'a> {
+    pub key: String,
+    /// In a review, the key again: servers written for agent-phonon read it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<&'a str>,
+    pub label: &'a str,
+    pub r#type: FieldType,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub required: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub help: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub placeholder: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub default_value: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub options: Option<Vec<Choice<'a>>>,
+    /// Any text is a valid answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allow_other: Option<bool>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum FieldType {
+    #[default]
+    Text,
+    Textarea,
+    Number,
+    Boolean,
+    Select,
+    Multiselect,
+    Date,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Choice<'a> {
+    pub label: &'a str,
+    pub value: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<&'a str>,
 }
 
 impl Request {
@@ -38,6 +107,7 @@ impl Request {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
     Submit,
@@ -46,6 +116,7 @@ pub enum Action {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Reply {
     pub action: Action,
     #[serde(default)]
@@ -85,6 +156,7 @@ impl Reply {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct ResponseParams {
     pub request_id: String,
@@ -93,12 +165,14 @@ pub struct ResponseParams {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct CancelParams {
     pub request_id: String,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct CancelResponse {
     pub request_id: String,

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Seq, SessionId, Time};
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Hello<'a> {
     pub protocol_version: &'static str,
@@ -19,12 +20,14 @@ pub struct Hello<'a> {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Auth<'a> {
     pub device_key: &'a str,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct ResumePoint {
     pub session_id: SessionId,
@@ -32,6 +35,7 @@ pub struct ResumePoint {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Welcome {
     pub protocol_version: String,
@@ -40,6 +44,7 @@ pub struct Welcome {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct AckedSeq {
     pub session_id: SessionId,
@@ -48,6 +53,7 @@ pub struct AckedSeq {
 
 /// The parameters of `stream.ack`, `workflow.ack` and `schedule.ack`.
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Ack {
     pub session_id: Option<String>,

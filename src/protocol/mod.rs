@@ -27,6 +27,7 @@ pub mod project;
 pub mod rule;
 pub mod schedule;
 pub mod session;
+pub mod shape;
 pub mod skill;
 pub mod stream;
 mod time;

@@ -29,6 +29,7 @@ pub struct Address {
 
 /// The body of every error response.
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Failure {
     pub success: bool,
     pub error: String,
@@ -37,6 +38,7 @@ pub struct Failure {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct SignInCode {
     pub code: String,
@@ -45,6 +47,7 @@ pub struct SignInCode {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Status {
     pub device_id: String,
@@ -58,6 +61,7 @@ pub struct Status {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Link {
     pub name: TenantName,
@@ -72,6 +76,7 @@ pub struct Link {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum LinkState {
     Connecting,
@@ -84,12 +89,14 @@ pub enum LinkState {
 
 /// Events that have not reached a server.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Backlog {
     pub events: i64,
     pub bytes: i64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct RunningTurn {
     pub tenant: TenantName,
@@ -102,20 +109,32 @@ pub struct RunningTurn {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Reloaded {
     pub ok: bool,
     pub warnings: Vec<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Restarting {
     pub ok: bool,
     /// The version that is about to start.
     pub version: String,
 }
 
+/// The answer of an action that has nothing else to say.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Done {
+    ok: bool,
+}
+
+pub const DONE: Done = Done { ok: true };
+
 /// A wire object, with the tenant that it belongs to.
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Owned<T> {
     pub tenant: TenantName,
     #[serde(flatten)]
@@ -123,6 +142,7 @@ pub struct Owned<T> {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Session {
     pub tenant: TenantName,
@@ -138,6 +158,7 @@ pub struct Session {
 
 /// A command that an agent keeps running beside its turns.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct BackgroundTask {
     pub task_id: String,
@@ -145,6 +166,7 @@ pub struct BackgroundTask {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Sessions {
     pub sessions: Vec<Session>,
@@ -167,12 +189,15 @@ pub struct Entry {
 
 /// The daemon fills a page with stored JSON, which it need not parse.
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Transcript<E = Entry> {
+    #[cfg_attr(test, schemars(with = "Vec<Entry>"))]
     pub entries: Vec<E>,
     pub more: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Approval {
     pub approval_id: HookId,
@@ -198,12 +223,14 @@ pub struct Approval {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Approvals {
     pub approvals: Vec<Approval>,
 }
 
 /// The owner's answer to an [`Approval`].
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Decision {
     pub approved: bool,
     pub reason: Option<String>,
@@ -213,13 +240,15 @@ pub struct Decision {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Form {
     pub request_id: String,
     pub tenant: TenantName,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub session_id: Option<String>,
+    /// For a review, its workflow.
+    pub session_id: String,
     pub created_at: Time,
+    #[cfg_attr(test, schemars(with = "super::interaction::Form"))]
     pub form: Value,
     /// It went to the tenant's server too. The first answer wins.
     pub sent_to_server: bool,
@@ -231,11 +260,13 @@ pub struct Form {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Forms {
     pub forms: Vec<Form>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct ChatRequest {
     pub messages: Vec<ContextItem>,
@@ -259,6 +290,7 @@ pub struct ChatRequest {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct ChatAccepted {
     pub stream_id: String,

@@ -14,6 +14,7 @@ pub const MAX_ID_BYTES: usize = 256;
 
 /// Parameters of a method that takes none.
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Nothing {}
 
 /// The published SDKs send `null` for an absent field, and for absent parameters.

@@ -12,6 +12,7 @@ text_id!(PlanRunId, "run");
 text_id!(GateId, "gate");
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Plan {
     #[serde(default)]
     pub goal: String,
@@ -21,6 +22,7 @@ pub struct Plan {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Step {
     pub index: u32,
@@ -37,6 +39,7 @@ pub struct Step {
 
 /// An unknown key is refused: a misspelt one would silently leave a gate open.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct PlanRunConfig {
     pub require_plan_approval: bool,
@@ -47,6 +50,7 @@ pub struct PlanRunConfig {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum PlanRunStatus {
     Planning,
@@ -59,6 +63,7 @@ pub enum PlanRunStatus {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Gate {
     pub gate_id: GateId,
@@ -68,6 +73,7 @@ pub struct Gate {
 
 /// What a gate holds back.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Gated {
     Plan,
@@ -75,6 +81,7 @@ pub enum Gated {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum StepStatus {
     Pending,
@@ -85,6 +92,7 @@ pub enum StepStatus {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct StepReport {
     pub index: u32,
     pub description: String,
@@ -97,6 +105,7 @@ pub struct StepReport {
 
 /// A run as it is shown. A list leaves out `plan` and `steps`.
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct PlanRunReport {
     pub run_id: PlanRunId,
@@ -124,6 +133,7 @@ pub struct PlanRunReport {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct PlanRunsPage {
     pub runs: Vec<PlanRunReport>,
@@ -133,6 +143,7 @@ pub struct PlanRunsPage {
 
 /// An event of a run's stream. It serialises as the event's data.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(untagged, rename_all_fields = "camelCase")]
 pub enum Event {
     PlanToken { text: String },
@@ -163,7 +174,18 @@ impl Event {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Started {
     pub run_id: PlanRunId,
+}
+
+/// Where a run stands after it was approved or cancelled.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub struct Standing {
+    pub ok: bool,
+    pub run_id: PlanRunId,
+    pub status: PlanRunStatus,
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{ProjectId, SessionId, Time, WorktreeId};
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Project {
     pub project_id: ProjectId,
@@ -22,6 +23,7 @@ pub struct Project {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct CreateParams {
     pub name: String,
     pub path: Option<PathBuf>,
@@ -32,17 +34,20 @@ pub struct CreateParams {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct GetParams {
     pub project_id: String,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ProjectResponse {
     pub project: Project,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ListResponse {
     pub projects: Vec<Project>,
     /// Our extension: the list was cut to fit a frame.
@@ -51,6 +56,7 @@ pub struct ListResponse {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum WhenActive {
     #[default]
@@ -59,6 +65,7 @@ pub enum WhenActive {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct RemoveParams {
     pub project_id: String,
@@ -69,6 +76,7 @@ pub struct RemoveParams {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct RemoveResponse {
     pub project_id: ProjectId,
@@ -79,6 +87,7 @@ pub struct RemoveResponse {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Worktree {
     pub worktree_id: WorktreeId,
@@ -90,6 +99,7 @@ pub struct Worktree {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct WorktreeCreateParams {
     pub project_id: String,
@@ -99,12 +109,14 @@ pub struct WorktreeCreateParams {
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct WorktreeResponse {
     pub worktree: Worktree,
 }
 
 /// A project as the owner sees it: registered, or only worked in.
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Directory {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -116,6 +128,7 @@ pub struct Directory {
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct ListedWorktree {
     pub worktree_id: WorktreeId,
@@ -124,11 +137,13 @@ pub struct ListedWorktree {
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Directories {
     pub projects: Vec<Directory>,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct WorktreeListResponse {
     pub worktrees: Vec<Worktree>,
     /// Our extension: the list was cut to fit a frame.
@@ -137,6 +152,7 @@ pub struct WorktreeListResponse {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct WorktreeRemoveParams {
     pub project_id: String,
@@ -146,6 +162,7 @@ pub struct WorktreeRemoveParams {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct WorktreeRemoveResponse {
     pub worktree_id: WorktreeId,
@@ -158,6 +175,7 @@ pub struct WorktreeRemoveResponse {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct ExecParams {
     pub project_id: String,
@@ -173,6 +191,7 @@ pub struct ExecParams {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct ExecResponse {
     pub exit_code: i32,

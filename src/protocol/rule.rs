@@ -10,6 +10,7 @@ text_id!(RuleId, "rule");
 
 /// What a rule allows.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Grant {
     /// As an entry of `allow_commands`.
@@ -20,6 +21,7 @@ pub enum Grant {
 
 /// How far an "always" reaches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Always {
     Session,
@@ -27,6 +29,7 @@ pub enum Always {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Rule {
     pub rule_id: RuleId,
@@ -41,6 +44,7 @@ pub struct Rule {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Rules {
     pub rules: Vec<Rule>,
 }

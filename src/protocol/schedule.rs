@@ -18,6 +18,7 @@ text_id!(RunId, "run");
 pub const MASKED_TOKEN: &str = "***";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum TriggerKind {
     Cron,
@@ -27,6 +28,7 @@ pub enum TriggerKind {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Trigger {
     Cron {
@@ -59,6 +61,7 @@ impl Trigger {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum RunKind {
     #[default]
@@ -68,6 +71,7 @@ pub enum RunKind {
 
 /// What a schedule runs. `plan` and `agent_config` stay as they were written, to be given back so.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Target {
     #[serde(default)]
@@ -79,6 +83,7 @@ pub struct Target {
     pub model: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prompt: Option<String>,
+    /// As in `workflow.run`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub plan: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -92,6 +97,7 @@ pub struct Target {
 
 /// How much of a run may leave the device.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Push {
     Full,
@@ -101,12 +107,14 @@ pub enum Push {
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Consent {
     pub push: Push,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Overlap {
     #[default]
@@ -116,6 +124,7 @@ pub enum Overlap {
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct Policy {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -127,6 +136,7 @@ pub struct Policy {
 
 /// A schedule without its `tenantId`, which only the current link knows.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Schedule {
     pub id: ScheduleId,
@@ -156,6 +166,7 @@ impl Schedule {
 
 /// A schedule as the owner's list has it.
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Overview {
     pub tenant: TenantName,
@@ -172,6 +183,7 @@ pub struct Overview {
 
 /// A schedule or a run as it goes on the wire.
 #[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct OfTenant<T> {
     pub tenant_id: String,
@@ -180,6 +192,7 @@ pub struct OfTenant<T> {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct CreateParams {
     pub name: String,
     pub trigger: Trigger,
@@ -191,6 +204,7 @@ pub struct CreateParams {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct UpdateParams {
     pub schedule_id: ScheduleId,
@@ -219,6 +233,7 @@ impl UpdateParams {
 
 /// The parameters of `schedule.get`, `enable`, `disable` and `delete`.
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct IdParams {
     pub schedule_id: ScheduleId,
@@ -228,6 +243,7 @@ pub struct IdParams {
 
 /// Also the parameters of `schedule.changed`.
 #[derive(Clone, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct ScheduleResponse {
     pub schedule: OfTenant<Schedule>,
@@ -237,6 +253,7 @@ pub struct ScheduleResponse {
 
 /// Also the parameters of `schedule.changed`.
 #[derive(Clone, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct DeleteResponse {
     pub schedule_id: ScheduleId,
@@ -244,6 +261,7 @@ pub struct DeleteResponse {
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct ListParams {
     pub enabled: Option<bool>,
@@ -253,6 +271,7 @@ pub struct ListParams {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ListResponse<T> {
     pub schedules: Vec<T>,
     /// Some were left out to fit the frame.
@@ -261,6 +280,7 @@ pub struct ListResponse<T> {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct TriggerParams {
     pub schedule_id: ScheduleId,
@@ -271,6 +291,7 @@ pub struct TriggerParams {
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct TriggerResponse {
     pub schedule_id: ScheduleId,
@@ -279,6 +300,7 @@ pub struct TriggerResponse {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum RunStatus {
     Pending,
@@ -298,6 +320,7 @@ impl RunStatus {
 
 /// A run without its `tenantId`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct ScheduledRun {
     pub id: RunId,
@@ -316,6 +339,7 @@ pub struct ScheduledRun {
 
 /// The part of a run that `status-only` keeps on the device.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Summary {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -336,6 +360,7 @@ pub struct Summary {
 
 /// Our extension: what a run in a worktree of its own left behind. Nothing, if it changed nothing.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct KeptWork {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -359,6 +384,7 @@ impl ScheduledRun {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct RunsParams {
     pub schedule_id: ScheduleId,
@@ -367,6 +393,7 @@ pub struct RunsParams {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct RunsResponse<T> {
     pub runs: Vec<T>,
     /// Some were left out to fit the frame.
@@ -376,6 +403,7 @@ pub struct RunsResponse<T> {
 
 /// The parameters of every `run.*` method. Only `run.cancel` has a `reason`.
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct RunParams {
     pub run_id: RunId,
@@ -384,6 +412,7 @@ pub struct RunParams {
 
 /// The answer to `run.get`, and the parameters of `run.started` and, with `push`, `run.finished`.
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct RunReport {
     pub run: OfTenant<ScheduledRun>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -391,15 +420,18 @@ pub struct RunReport {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct RunEvent<'a> {
     pub run_id: &'a RunId,
     pub schedule_id: &'a ScheduleId,
     pub seq: Seq,
+    #[cfg_attr(test, schemars(with = "super::shape::LogEvent"))]
     pub event: &'a RawValue,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct SubscribeResponse {
     pub run_id: RunId,
@@ -409,6 +441,7 @@ pub struct SubscribeResponse {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct CancelResponse {
     pub run_id: RunId,

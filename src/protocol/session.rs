@@ -12,6 +12,7 @@ use super::usage::WhenLimited;
 use super::{AgentId, Seq, SessionId, Time, TurnId, WorktreeId};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Verbosity {
     Final,
@@ -22,6 +23,7 @@ pub enum Verbosity {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     Idle,
@@ -31,6 +33,7 @@ pub enum Status {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
     System,
@@ -40,6 +43,7 @@ pub enum Role {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ContextItem {
     pub role: Role,
     pub content: String,
@@ -47,6 +51,7 @@ pub struct ContextItem {
 
 /// The keys of `agentConfig` that we honour. Each can only narrow what policy allows.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct AgentOptions {
     /// A directory inside the project or worktree.
@@ -57,6 +62,7 @@ pub struct AgentOptions {
     pub thinking: Option<Value>,
     /// The other keys, which a system message names. Their values may be secrets, and are dropped.
     #[serde(flatten, deserialize_with = "keys_only")]
+    #[cfg_attr(test, schemars(with = "BTreeMap<String, Value>"))]
     pub unknown: BTreeMap<String, ()>,
 }
 
@@ -66,6 +72,7 @@ fn keys_only<'de, D: Deserializer<'de>>(map: D) -> Result<BTreeMap<String, ()>, 
 }
 
 #[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct CreateParams {
     /// A project id, or an absolute path under the allowed roots.
@@ -108,6 +115,7 @@ impl CreateParams {
 
 /// The answer to `session.create` and `session.status`, and a row of `session.list`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Descriptor {
     pub session_id: SessionId,
@@ -136,6 +144,7 @@ pub struct Descriptor {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct ContextUse {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -148,6 +157,7 @@ pub struct ContextUse {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum WhenBusy {
     #[default]
@@ -157,6 +167,7 @@ pub enum WhenBusy {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum SkillScope {
     Global,
@@ -165,6 +176,7 @@ pub enum SkillScope {
 
 /// A skill that a turn names, given as its name or as an object.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(untagged, expecting = "a skill's name, or an object with its `name`")]
 pub enum SkillRef {
     Name(String),
@@ -178,6 +190,7 @@ pub enum SkillRef {
 }
 
 #[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct SendParams {
     pub session_id: SessionId,
@@ -220,6 +233,7 @@ impl SendParams {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Disposition {
     Started,
@@ -229,6 +243,7 @@ pub enum Disposition {
 }
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct SendResponse {
     pub session_id: SessionId,
@@ -240,6 +255,7 @@ pub struct SendResponse {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct InjectParams {
     pub session_id: SessionId,
@@ -247,6 +263,7 @@ pub struct InjectParams {
 }
 
 #[derive(Clone, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct InjectResponse {
     pub session_id: SessionId,
@@ -254,6 +271,7 @@ pub struct InjectResponse {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum CompressMode {
     Native,
@@ -261,6 +279,7 @@ pub enum CompressMode {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct CompressParams {
     pub session_id: SessionId,
@@ -270,6 +289,7 @@ pub struct CompressParams {
 }
 
 #[derive(Clone, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct CompressResponse {
     pub session_id: SessionId,
@@ -279,6 +299,7 @@ pub struct CompressResponse {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Compaction {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -290,6 +311,7 @@ pub struct Compaction {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub enum WhenRunning {
     #[default]
@@ -299,6 +321,7 @@ pub enum WhenRunning {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct SwitchModelParams {
     pub session_id: SessionId,
@@ -308,6 +331,7 @@ pub struct SwitchModelParams {
 }
 
 #[derive(Clone, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct SwitchModelResponse {
     pub session_id: SessionId,
@@ -320,6 +344,7 @@ pub struct SwitchModelResponse {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct InterruptParams {
     pub session_id: SessionId,
@@ -327,6 +352,7 @@ pub struct InterruptParams {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct InterruptResponse {
     pub session_id: SessionId,
@@ -336,6 +362,7 @@ pub struct InterruptResponse {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct TerminateParams {
     pub session_id: SessionId,
@@ -344,6 +371,7 @@ pub struct TerminateParams {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct TerminateResponse {
     pub session_id: SessionId,
@@ -356,12 +384,14 @@ pub struct TerminateResponse {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct StatusParams {
     pub session_id: SessionId,
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ListParams {
     pub project: Option<String>,
     pub agent: Option<AgentId>,
@@ -371,6 +401,7 @@ pub struct ListParams {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct ListResponse {
     pub sessions: Vec<Descriptor>,
@@ -379,6 +410,7 @@ pub struct ListResponse {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct EventsParams {
     pub session_id: SessionId,
@@ -388,8 +420,10 @@ pub struct EventsParams {
 
 /// A page of a log's sent events.
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct EventsResponse {
+    #[cfg_attr(test, schemars(with = "Vec<super::shape::LogEvent>"))]
     pub events: Vec<Box<RawValue>>,
     /// The last seq returned, present only if more follow.
     #[serde(skip_serializing_if = "Option::is_none")]

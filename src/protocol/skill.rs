@@ -12,6 +12,7 @@ use super::session::SkillScope;
 use super::{AgentId, Error, Time};
 
 #[derive(Clone, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Skill {
     pub name: String,
@@ -30,6 +31,7 @@ pub struct Skill {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(
     tag = "kind",
     rename_all = "camelCase",
@@ -37,6 +39,7 @@ pub struct Skill {
 )]
 pub enum Source {
     Inline {
+        #[cfg_attr(test, schemars(with = "std::collections::BTreeMap<String, String>"))]
         files: InlineFiles,
     },
     Archive {
@@ -55,6 +58,7 @@ pub enum Source {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum ArchiveFormat {
     #[serde(rename = "tar.gz")]
     TarGz,
@@ -101,6 +105,7 @@ impl<'de> Visitor<'de> for InlineFiles {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Target {
     pub agent: AgentId,
@@ -110,6 +115,7 @@ pub struct Target {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct InstallParams {
     pub agent: AgentId,
@@ -120,11 +126,13 @@ pub struct InstallParams {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct InstallResponse {
     pub skill: Skill,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct UninstallResponse {
     pub agent: AgentId,
     pub name: String,
@@ -134,6 +142,7 @@ pub struct UninstallResponse {
 
 /// Of `skill.list` and `skill.dirs`.
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct FilterParams {
     pub agent: Option<AgentId>,
@@ -142,6 +151,7 @@ pub struct FilterParams {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ListResponse {
     pub skills: Vec<Skill>,
     /// Our extension: the list was cut to fit a frame.
@@ -150,6 +160,7 @@ pub struct ListResponse {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Directory {
     pub name: String,
@@ -164,6 +175,7 @@ pub struct Directory {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct DirsResponse {
     pub directories: Vec<Directory>,
     /// Our extension: the list was cut to fit a frame.

@@ -12,6 +12,7 @@ use super::{Code, HookId, SessionId, Time, TurnId};
 
 /// An event as it is stored. Its `seq` is put in front when it is sent.
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Event<'a> {
     pub session_id: &'a SessionId,
@@ -37,6 +38,7 @@ pub struct Event<'a> {
 
 /// The workflow node that a session works for.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct NodeTag {
     pub workflow_id: String,
@@ -45,6 +47,7 @@ pub struct NodeTag {
 }
 
 #[derive(Clone, Copy, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Origin {
     Unsolicited,
@@ -52,6 +55,7 @@ pub enum Origin {
 
 /// What started a turn that nobody sent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Source {
     Cron,
@@ -61,6 +65,7 @@ pub enum Source {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum TurnStatus {
     Completed,
@@ -72,6 +77,7 @@ pub enum TurnStatus {
 
 /// How the wait for a verdict ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Settlement {
     Approved,
@@ -82,6 +88,7 @@ pub enum Settlement {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(
     tag = "type",
     rename_all = "snake_case",

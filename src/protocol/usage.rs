@@ -8,6 +8,7 @@ use super::{AgentId, Time};
 
 /// What is unknown is absent, never 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Usage {
     /// Cached input included.
@@ -37,6 +38,7 @@ impl Add for Usage {
 
 /// Why a provider refused a turn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Refusal {
     pub reason: RefusalReason,
@@ -46,6 +48,7 @@ pub struct Refusal {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum RefusalReason {
     Quota,
@@ -55,6 +58,7 @@ pub enum RefusalReason {
 
 /// What a turn does when it meets a quota whose reset is known.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum WhenLimited {
     #[default]
@@ -63,6 +67,7 @@ pub enum WhenLimited {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct QuotaWindow {
     pub minutes: u32,
@@ -73,6 +78,7 @@ pub struct QuotaWindow {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct AgentQuota {
     pub agent_id: AgentId,
@@ -80,6 +86,7 @@ pub struct AgentQuota {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum GroupBy {
     Day,
@@ -90,6 +97,7 @@ pub enum GroupBy {
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct GetParams {
     /// A date or a time. Usage is kept by local day, and both ends count as whole days.
@@ -99,6 +107,7 @@ pub struct GetParams {
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Total {
     pub turns: u64,
@@ -107,6 +116,7 @@ pub struct Total {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Group {
     /// The day as `YYYY-MM-DD`, or the agent, model, project or session.
     pub key: String,
@@ -115,6 +125,7 @@ pub struct Group {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct GetResponse {
     pub total: Total,
     #[serde(skip_serializing_if = "Option::is_none")]

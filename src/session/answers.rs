@@ -54,7 +54,7 @@ impl Sessions {
     ) -> impl Future<Output = bool> + use<> {
         self.settle(move |own| {
             let form = own.forms.answer(tenant.as_deref(), &id, &reply)?;
-            Some(form.session_id.unwrap_or_default().into())
+            Some(form.session_id.into())
         })
     }
 

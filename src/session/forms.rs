@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::Session;
 use super::waitlist::Waitlist;
-use crate::agent::{Choice, Question};
-use crate::protocol::interaction::{Action, Reply, Request};
+use crate::agent::Question;
+use crate::protocol::interaction::{self, Action, Field, FieldType, Reply, Request};
 use crate::protocol::owner::Form;
 use crate::protocol::{SessionId, Time, TurnId, fit};
 use crate::store::{Audience, LogId};
@@ -48,7 +48,7 @@ impl Forms {
 
     pub(super) fn sessions(&self) -> impl Iterator<Item = SessionId> {
         let named = self.list.map(|form| form.session_id.clone());
-        named.into_iter().flatten().map(SessionId::from)
+        named.into_iter().map(SessionId::from)
     }
 
     /// Gives the form if it still waited for this tenant, or with None for anyone.
@@ -62,7 +62,7 @@ impl Forms {
     }
 
     pub(super) fn cancel_those_of(&self, session: &str) {
-        let is_its = |form: &Form| form.session_id.as_deref() == Some(session);
+        let is_its = |form: &Form| form.session_id == session;
         let ids = self
             .list
             .map(|form| is_its(form).then(|| form.request_id.clone()));
@@ -89,7 +89,7 @@ impl Forms {
         let view = Form {
             request_id: request.request_id.clone(),
             tenant: tenant.name.clone(),
-            session_id: Some(request.session_id.clone()),
+            session_id: request.session_id.clone(),
             created_at: request.at,
             form: request.form.clone(),
             sent_to_server: !for_owner,
@@ -130,13 +130,18 @@ impl Session {
     pub(super) fn form_of(&self, turn_id: Option<TurnId>, questions: &[Question]) -> Request {
         let numbered = (1..).zip(questions);
         let fields: Vec<_> = numbered
-            .map(|(number, question)| field(&key(number), question))
+            .map(|(number, question)| field(key(number), question))
             .collect();
         let title = match questions {
             [only] => &only.text,
             _ => "The agent has some questions",
         };
-        let form = json!({"title": title, "fields": fields, "submitLabel": "Submit"});
+        let form = json!(interaction::Form {
+            title,
+            fields: Some(fields),
+            submit_label: Some("Submit"),
+            ..Default::default()
+        });
         Request {
             turn_id,
             ..Request::new(self.id.to_string(), form)
@@ -162,26 +167,26 @@ fn key(number: usize) -> String {
     format!("q{number}")
 }
 
-fn field(key: &str, question: &Question) -> Value {
-    let mut field = json!({"key": key, "label": question.text, "required": true, "type": "text"});
-    if !question.options.is_empty() {
-        let option = |choice: &Choice| {
-            let mut option = json!({"label": choice.label, "value": choice.label});
-            if let Some(description) = &choice.description {
-                option["description"] = description.as_str().into();
-            }
-            option
-        };
-        field["options"] = question.options.iter().map(option).collect();
-        field["allowOther"] = true.into();
-        field["type"] = if question.multiple {
-            "multiselect"
-        } else {
-            "select"
-        }
-        .into();
+fn field(key: String, question: &Question) -> Field<'_> {
+    let has_options = !question.options.is_empty();
+    let options = question.options.iter().map(|choice| interaction::Choice {
+        label: &choice.label,
+        value: &choice.label,
+        description: choice.description.as_deref(),
+    });
+    Field {
+        key,
+        label: &question.text,
+        r#type: match (has_options, question.multiple) {
+            (false, _) => FieldType::Text,
+            (true, false) => FieldType::Select,
+            (true, true) => FieldType::Multiselect,
+        },
+        required: Some(true),
+        options: has_options.then(|| options.collect()),
+        allow_other: has_options.then_some(true),
+        ..Field::default()
     }
-    field
 }
 
 fn labels(value: Option<&Value>) -> Vec<String> {

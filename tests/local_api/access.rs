@@ -5,6 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use crate::client::{Api, Stream, answer, serving};
 use crate::support::prelude::*;
+use crate::support::schema::{API, operations};
 
 /// What `http.json` holds, once it has this member.
 pub async fn address(rig: &Rig, member: &str) -> Value {
@@ -36,22 +37,15 @@ async fn only_health_sign_in_and_the_console_are_open() {
         200
     );
 
-    let manual = include_str!("../../docs/http-api.md");
-    let routes = manual.split('`').filter_map(|code| code.split_once(" /"));
     let mut checked = 0;
-    for (verb, rest) in routes.filter(|(verb, _)| ["GET", "POST", "DELETE"].contains(verb)) {
-        let path = format!("/{}", rest.split([' ', '?']).next().unwrap())
-            .replace("AREA", "ai")
-            .replace(['{', '}'], "");
-        if !["/api/health", "/api/sign-in"].contains(&path.as_str()) {
-            answer(api.anonymous(verb, &path), 401).await;
+    for (verb, path, _) in operations(&API.document) {
+        if !["/api/health", "/api/sign-in"].contains(&path) {
+            let path = path.replace(['{', '}'], "");
+            answer(api.anonymous(&verb.to_uppercase(), &path), 401).await;
             checked += 1;
         }
     }
-    assert!(
-        checked > 40,
-        "only {checked} routes were found in the manual"
-    );
+    assert!(checked > 40, "only {checked} routes are described");
 }
 
 #[tokio::test]

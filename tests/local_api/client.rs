@@ -4,6 +4,10 @@ use reqwest::{RequestBuilder, Response};
 
 use crate::support::prelude::*;
 use crate::support::rig::http_client;
+use crate::support::schema::check_http;
+
+/// A long stream repeats shapes that have been checked already.
+const CHECKED_EVENTS: usize = 200;
 
 /// A running daemon with no server, and a client for it.
 pub async fn serving() -> (Rig, Api) {
@@ -163,9 +167,12 @@ impl Api {
     }
 }
 
-/// The body of a response with this status. An error must have the documented shape.
+/// The body of a response with this status. It must have the described shape.
 pub async fn answer(request: RequestBuilder, status: u16) -> Value {
-    let response = in_time("a response", request.send()).await.unwrap();
+    let (http, request) = request.build_split();
+    let request = request.unwrap();
+    let verb = request.method().clone();
+    let response = in_time("a response", http.execute(request)).await.unwrap();
     let (actual, url) = (response.status(), response.url().clone());
     let body = response.text().await.unwrap();
     assert_eq!(actual, status, "{url} gave {body:.400}");
@@ -174,6 +181,9 @@ pub async fn answer(request: RequestBuilder, status: u16) -> Value {
     } else {
         serde_json::from_str(&body).unwrap()
     };
+    if status != 204 {
+        check_http(verb.as_str(), url.path(), status, &body).unwrap();
+    }
     if status >= 400 {
         assert!(
             body["success"] == false && body["error"].is_string(),
@@ -277,6 +287,10 @@ impl Stream {
             id: field("id: ").map(|id| id.parse().unwrap()),
             data: serde_json::from_str(field("data: ").unwrap()).unwrap(),
         };
+        if self.seen.len() < CHECKED_EVENTS {
+            let described = json!({"event": event.name, "data": event.data});
+            check_http("GET", self.response.url().path(), 200, &described).unwrap();
+        }
         self.seen.push(event.clone());
         Some(event)
     }

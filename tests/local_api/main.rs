@@ -7,6 +7,7 @@ mod access;
 mod chat;
 mod client;
 mod console;
+mod description;
 mod examples;
 mod flows;
 mod limits;

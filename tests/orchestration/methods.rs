@@ -1,6 +1,7 @@
 //! The protocol as a whole.
 
 use crate::support::prelude::*;
+use crate::support::schema::WIRE;
 
 /// Every request that a server can make in protocol 0.1.0.
 const REQUESTS: &str = "
@@ -42,9 +43,11 @@ async fn every_request_of_the_protocol_is_served() {
 }
 
 #[test]
-fn the_manual_names_every_request() {
-    let manual = include_str!("../../docs/protocol.md");
+fn the_schema_has_every_request() {
     for method in REQUESTS.split_whitespace() {
-        assert!(manual.contains(&format!("`{method}`")), "{method}");
+        assert!(
+            !WIRE.document["methods"][method]["result"].is_null(),
+            "{method}"
+        );
     }
 }

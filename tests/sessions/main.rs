@@ -6,6 +6,5 @@ mod support;
 mod busy;
 mod lifecycle;
 mod requests;
-mod shapes;
 mod start_up;
 mod stream;

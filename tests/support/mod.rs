@@ -17,7 +17,7 @@
 //! ```
 //!
 //! Dropping the rig ends its processes. It then prints the daemon's log if the test failed, and
-//! fails the test if a tenant saw the rules of the stream broken.
+//! fails the test if a tenant saw the rules of the stream, or the protocol's schema, broken.
 
 #![allow(dead_code, reason = "each test binary uses a different part")]
 
@@ -25,6 +25,7 @@ pub mod claude;
 pub mod process;
 pub mod record;
 pub mod rig;
+pub mod schema;
 #[path = "../fake_claude/script.rs"]
 pub mod script;
 pub mod session;

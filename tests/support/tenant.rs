@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::net::SocketAddr;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use futures_util::{SinkExt, StreamExt};
 use parking_lot::Mutex;
@@ -13,10 +13,15 @@ use tokio::task::JoinSet;
 use tokio_tungstenite::tungstenite::Message;
 
 use super::record::{Record, Request};
+use super::schema::WIRE;
 use super::wait::{in_time, until, until_some};
 
 /// The published Python SDK closes the link on a larger message.
 const MAX_FRAME_BYTES: usize = 1 << 20;
+
+/// Floods and long lists repeat shapes that have been checked against the schema already.
+const CHECKED_SEQS: u64 = 100;
+const CHECKED_FRAME_BYTES: usize = 64 << 10;
 
 /// What a handler does with a request from the device.
 pub enum Answer {
@@ -38,6 +43,7 @@ pub struct RpcError {
 type Handler = Arc<dyn Fn(&Value) -> Answer + Send + Sync>;
 
 struct Call {
+    method: String,
     reply: oneshot::Sender<Value>,
     is_first_send: bool,
 }
@@ -75,6 +81,8 @@ pub struct Tenant {
 impl Tenant {
     /// `name` is also the welcome's `tenantId`. Most tests want `Rig::add_tenant`.
     pub async fn listen(name: &str) -> Self {
+        // Compiled now, while no link waits for it.
+        LazyLock::force(&WIRE);
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let tenant = Self {
             name: name.into(),
@@ -128,6 +136,7 @@ impl Tenant {
                 state.calls.insert(
                     id,
                     Call {
+                        method: method.into(),
                         reply,
                         is_first_send,
                     },
@@ -354,6 +363,11 @@ impl Tenant {
             let violation = format!("a bad frame of {} bytes: {frame:.200}", frame.len());
             return state.record.violations.push(violation);
         }
+        if frame.len() <= CHECKED_FRAME_BYTES
+            && let Err(violation) = state.check_schema(&message)
+        {
+            state.record.violations.push(violation);
+        }
         let Some(method) = message["method"].as_str().map(str::to_owned) else {
             return state.take_reply(message);
         };
@@ -394,6 +408,24 @@ impl Tenant {
 }
 
 impl State {
+    fn check_schema(&self, message: &Value) -> Result<(), String> {
+        let params = &message["params"];
+        let call = message["id"].as_u64().and_then(|id| self.calls.get(&id));
+        match (message["method"].as_str(), message.get("error"), call) {
+            (Some(_), ..)
+                if params["seq"].as_u64() > Some(CHECKED_SEQS) && params["final"] != true =>
+            {
+                Ok(())
+            }
+            (Some(method), ..) => WIRE.check(&format!("{method} params"), params),
+            (None, Some(error), _) => WIRE.check("error", error),
+            (None, None, Some(call)) => {
+                WIRE.check(&format!("{} result", call.method), &message["result"])
+            }
+            (None, None, None) => Ok(()),
+        }
+    }
+
     fn take_reply(&mut self, reply: Value) {
         let Some(call) = reply["id"].as_u64().and_then(|id| self.calls.remove(&id)) else {
             let id = reply["id"].as_str().unwrap_or_default().into();

@@ -20,6 +20,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 pub use limits::Pace;
+pub use table::{Effect, Method};
 
 use crate::app::App;
 use crate::protocol::{Error, Result, TenantName, fit, params};
@@ -27,7 +28,7 @@ use crate::store::{Receipt, RequestKey};
 use crate::sys::rpc;
 use crate::tenant::{Activity, Tenant};
 use queue::Queues;
-use table::{Effect, Method, Table};
+use table::Table;
 
 /// Methods that a session takes strictly in the order in which they came.
 const IN_ORDER: [&str; 3] = ["session.send", "session.inject", "session.switchModel"];
@@ -35,7 +36,7 @@ const IN_ORDER: [&str; 3] = ["session.send", "session.inject", "session.switchMo
 /// Other requests about that session let those go first, but for no longer than this.
 const YIELD_AT_MOST: Duration = Duration::from_millis(100);
 
-static TABLE: LazyLock<Table> = LazyLock::new(|| {
+pub static TABLE: LazyLock<Table> = LazyLock::new(|| {
     let mut table = Table::default();
     workspace::register(&mut table);
     discovery::register(&mut table);
@@ -46,7 +47,7 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
 });
 
 /// What only the owner may do, or may do to any tenant's work. An action has its wire method's name.
-static OWNER_TABLE: LazyLock<Table> = LazyLock::new(owner::table);
+pub static OWNER_TABLE: LazyLock<Table> = LazyLock::new(owner::table);
 
 /// What keeps requests in order, and repeats from running twice.
 pub(super) struct Requests {

@@ -1,29 +1,33 @@
 //! The owner's actions. Unlike a tenant, the owner may act on anyone's sessions and work.
 
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use super::Call;
 use super::table::{Effect, Table};
 use crate::protocol::changes::UndoParams;
 use crate::protocol::hook::{Action, Verdict};
 use crate::protocol::input::DequeueParams;
-use crate::protocol::owner::{ChatRequest, Decision, Reloaded, Restarting};
-use crate::protocol::plan::{GateId, Plan, PlanRunConfig, PlanRunId, PlanRunStatus};
+use crate::protocol::owner::{ChatRequest, DONE, Decision, Done, Reloaded, Restarting};
+use crate::protocol::params::Nothing;
+use crate::protocol::plan::{GateId, Plan, PlanRunConfig, PlanRunId, PlanRunStatus, Standing};
 use crate::protocol::rule::RuleId;
 use crate::protocol::schedule::{RunId, ScheduleId};
+use crate::protocol::session::InterruptResponse;
 use crate::protocol::workflow::WorkflowId;
 use crate::protocol::{
     AgentId, Error, HookId, Result, SessionId, TurnId, WorktreeId, interaction, params,
 };
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 struct OnSession {
     session_id: SessionId,
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(untagged, rename_all_fields = "camelCase")]
 enum Interrupt {
     Session {
@@ -36,6 +40,7 @@ enum Interrupt {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 struct OnHook {
     hook_id: HookId,
@@ -44,6 +49,7 @@ struct OnHook {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 struct OnTask {
     session_id: SessionId,
@@ -51,12 +57,14 @@ struct OnTask {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 struct OnRule {
     rule_id: RuleId,
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 struct FormReply {
     request_id: String,
@@ -66,6 +74,7 @@ struct FormReply {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct StartPlan {
     goal: String,
     #[serde(default)]
@@ -79,6 +88,7 @@ struct StartPlan {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 struct OnPlan {
     run_id: PlanRunId,
@@ -89,12 +99,14 @@ struct OnPlan {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 struct OnWorkflow {
     workflow_id: WorkflowId,
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 struct Trigger {
     schedule_id: ScheduleId,
@@ -103,6 +115,7 @@ struct Trigger {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 struct OnRun {
     run_id: RunId,
@@ -163,7 +176,7 @@ pub(super) fn table() -> Table {
                 .await?
                 .stop_task(on.task_id)
                 .await?;
-            Ok(json!({"ok": true}))
+            Ok(DONE)
         },
     );
     table.add(
@@ -242,14 +255,18 @@ pub(super) fn table() -> Table {
     table.add("notification.post", Stored, async |call: Call, draft| {
         call.app.notifications.post(draft, call.receipt).await
     });
-    table.add("daemon.reload", Repeatable, async |call: Call, _: Value| {
-        let warnings = call.app.request_reload().await?;
-        Ok(Reloaded { ok: true, warnings })
-    });
+    table.add(
+        "daemon.reload",
+        Repeatable,
+        async |call: Call, _: Nothing| {
+            let warnings = call.app.request_reload().await?;
+            Ok(Reloaded { ok: true, warnings })
+        },
+    );
     table.add(
         "daemon.restart",
         Repeatable,
-        async |Call { app, .. }, _: Value| {
+        async |Call { app, .. }, _: Nothing| {
             let config = app.config();
             let requested = app
                 .shutdown
@@ -262,11 +279,15 @@ pub(super) fn table() -> Table {
     table
 }
 
-fn plan_status(run_id: PlanRunId, status: PlanRunStatus) -> Value {
-    json!({"ok": true, "runId": run_id, "status": status})
+fn plan_status(run_id: PlanRunId, status: PlanRunStatus) -> Standing {
+    Standing {
+        ok: true,
+        run_id,
+        status,
+    }
 }
 
-async fn interrupt(Call { app, .. }: Call, which: Interrupt) -> Result<impl serde::Serialize> {
+async fn interrupt(Call { app, .. }: Call, which: Interrupt) -> Result<InterruptResponse> {
     match which {
         Interrupt::Session {
             session_id,
@@ -283,7 +304,7 @@ async fn interrupt(Call { app, .. }: Call, which: Interrupt) -> Result<impl serd
     }
 }
 
-async fn decide(call: Call, OnHook { hook_id, decision }: OnHook) -> Result<Value> {
+async fn decide(call: Call, OnHook { hook_id, decision }: OnHook) -> Result<Done> {
     let Decision {
         approved,
         reason,
@@ -317,7 +338,7 @@ async fn answer_form(
         action,
         values,
     }: FormReply,
-) -> Result<Value> {
+) -> Result<Done> {
     if action == interaction::Action::Timeout {
         return Err(Error::invalid("action: must be `submit` or `cancel`"));
     }
@@ -330,8 +351,8 @@ async fn answer_form(
     done(counted, format!("waiting form {request_id}"))
 }
 
-fn done(was_found: bool, what: String) -> Result<Value> {
+fn done(was_found: bool, what: String) -> Result<Done> {
     was_found
-        .then(|| json!({"ok": true}))
+        .then_some(DONE)
         .ok_or_else(|| Error::not_found(what))
 }

@@ -9,6 +9,7 @@ use crate::protocol::schedule::{
 };
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct OwnersSchedule {
     /// Its runs ask nobody, and are confined to the sandbox.
     #[serde(default)]

@@ -8,6 +8,9 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{Call, Response};
+use crate::protocol::shape::Described;
+#[cfg(test)]
+use crate::protocol::shape::Shape;
 use crate::protocol::{Result, params};
 
 /// What a method changes, which decides how a `clientRequestId` protects it.
@@ -29,6 +32,10 @@ pub struct Method {
     pub name: &'static str,
     pub effect: Effect,
     pub handler: Box<Handler>,
+    #[cfg(test)]
+    pub params: Shape,
+    #[cfg(test)]
+    pub result: Shape,
 }
 
 #[derive(Default)]
@@ -42,9 +49,9 @@ impl Table {
         effect: Effect,
         handler: impl Fn(Call, Params) -> Work + Send + Sync + 'static,
     ) where
-        Params: DeserializeOwned,
+        Params: DeserializeOwned + Described,
         Work: Future<Output = Result<Answer>> + Send + 'static,
-        Answer: Serialize,
+        Answer: Serialize + Described,
     {
         let handler: Box<Handler> = Box::new(move |call, params| {
             let work = handler(call, params::decode(params)?);
@@ -58,11 +65,20 @@ impl Table {
                 name,
                 effect,
                 handler,
+                #[cfg(test)]
+                params: schemars::SchemaGenerator::subschema_for::<Params>,
+                #[cfg(test)]
+                result: schemars::SchemaGenerator::subschema_for::<Answer>,
             },
         );
     }
 
     pub fn get(&self, name: &str) -> Option<&Method> {
         self.0.get(name)
+    }
+
+    #[cfg(test)]
+    pub fn methods(&self) -> impl Iterator<Item = &Method> {
+        self.0.values()
     }
 }

@@ -35,7 +35,7 @@ pub async fn watch(
     let (shown, has_begun) = (RefCell::new(HashSet::new()), Cell::new(false));
     let is_ours = |ask: &Ask| match ask {
         Ask::Approval(approval) => shown.borrow().contains(&approval.approval_id),
-        Ask::Form(form) => has_begun.get() && form.session_id.as_deref() == Some(&turn.session_id),
+        Ask::Form(form) => has_begun.get() && form.session_id == *turn.session_id,
     };
     let mut showing = pin!(async {
         let mut entries = pin!(follow(api, &turn.session_id, after));

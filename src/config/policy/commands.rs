@@ -30,6 +30,7 @@ const WITH_SUBCOMMANDS: [&str; 9] = [
 const RUNNERS: [&str; 5] = ["config", "dlx", "exec", "run", "x"];
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(try_from = "String")]
 pub struct CommandPattern {
     words: Vec<String>,

@@ -22,6 +22,7 @@ use crate::protocol::{AgentId, Code, Error, Result};
 
 /// Who decides whether a tool call runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Approvals {
     /// The server, for calls that the agent would ask a person about.
@@ -66,6 +67,7 @@ impl Permission {
 
 /// A `policy` table as written: what is absent comes from the preset.
 #[derive(Clone, Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct PolicyConfig {
     #[serde(deserialize_with = "some_approvals")]

@@ -8,6 +8,7 @@ use super::{Permission, Policy, denied, from_home, resolve};
 use crate::protocol::{Code, Result};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum SandboxMode {
     #[default]

@@ -1,321 +1,643 @@
-// The parts of docs/http-api.md that the console reads.
+// Written from the Rust types by `src/describe`. Do not edit.
 
-export type Level = "info" | "success" | "warning" | "error";
-
-export interface Status {
-  deviceId: string;
-  version: string;
-  startedAt: string;
-  links: Link[];
-  runningTurns: Turn[];
-}
-
-export interface Link {
-  name: string;
-  url: string;
-  state: "connecting" | "connected" | "down" | "held";
-  since: string;
-  lastError?: string;
-  backlog: { events: number; bytes: number };
-}
-
-export interface Turn {
-  tenant: string;
+export type Approval = {
+  agent: string;
+  approvalId: string;
+  createdAt: Time;
+  denialEndsTurn: boolean;
+  diff?: string;
+  expiresAt: Time;
+  grants: Array<RuleGrant>;
+  hookType: HookType;
+  node?: StreamNodeTag;
+  payload: HookPayload;
+  projectDir: string;
+  sandboxed: boolean;
   sessionId: string;
+  tenant: TenantName;
+  turnId?: string;
+};
+
+export type BackgroundTask = {
+  description: string;
+  taskId: string;
+};
+
+export type Backlog = {
+  bytes: number;
+  events: number;
+};
+
+export type ChangeCounts = {
+  deletions: number;
+  filesChanged: number;
+  insertions: number;
+};
+
+export type ChangeFileStatus = "added" | "modified" | "deleted";
+
+export type ChangedFile = {
+  path: string;
+  status: ChangeFileStatus;
+};
+
+export type ChangesResponse = {
+  files: Array<ChangedFile>;
+  overlapped: boolean;
+  patch: string;
+  truncated: boolean;
+};
+
+export type ConversationSummary = {
+  conversationId: string;
+  inUse: boolean;
+  title: string;
+  updatedAt: Time;
+};
+
+export type DiscoveryAgentDescriptor = {
+  adapter: string;
+  agentId: string;
+  available: boolean;
+  capabilities: DiscoveryCapabilities;
+  displayName: string;
+  models: Array<DiscoveryModel>;
+  scannedAt: Time;
+  unavailableReason?: string;
+  version?: string;
+};
+
+export type DiscoveryCapabilities = {
+  adoption: boolean;
+  commands: boolean;
+  contextInjection: boolean;
+  cost: boolean;
+  hooks: Array<HookType>;
+  images: boolean;
+  injectMidTurn: boolean;
+  interrupt: boolean;
+  modelSwitch: boolean;
+  nativeCompression: boolean;
+  nativeFork: boolean;
+  nativeSession: boolean;
+  proactiveOutput: boolean;
+  quota: boolean;
+  skillManagement: boolean;
+  streaming: boolean;
+  workflowRoles: Array<DiscoveryWorkflowRole>;
+};
+
+export type DiscoveryModel = {
+  available: boolean;
+  contextWindow?: number;
+  displayName?: string;
+  id: string;
+};
+
+export type DiscoveryWorkflowRole = "executor" | "worker";
+
+export type Entry = StreamEvent & {
+  pos: number;
+};
+
+export type ErrorCode = "errProtocolMismatch" | "errUnauthorized" | "errSessionNotInTenant" | "errTenantQuotaExceeded" | "errDeviceQuotaExceeded" | "errAgentUnavailable" | "errModelUnavailable" | "errSessionNotFound" | "errSessionTerminated" | "errSessionBusy" | "errCapabilityUnsupported" | "errHookResolveInvalid" | "errHookTimeout" | "errProjectNotFound" | "errProjectExists" | "errProjectHasActiveSessions" | "errSkillNotFound" | "errSkillScopeInvalid" | "errSkillInstallFailed" | "errWorktreeNotFound" | "errWorktreeHasChanges" | "errWorktreeInUse" | "errBranchNotMerged" | "errBranchInUse" | "errDocumentTooLarge" | "errDocumentPathDenied" | "errPolicyDenied" | "errDuplicateRequest" | "errInvalidParams" | "errInternal" | "errConflict" | "errNotFound";
+
+export type Form = {
+  createdAt: Time;
+  expiresAt?: Time;
+  extras: Record<string, unknown>;
+  form: InteractionForm;
+  requestId: string;
+  sentToServer: boolean;
+  sessionId: string;
+  tenant: TenantName;
+};
+
+export type HookFiredParams = {
+  at: Time;
+  hookId: string;
+  hookType: HookType;
+  payload: HookPayload;
+  sessionId: string;
+  turnId?: string;
+};
+
+export type HookPayload = {
+  command?: string;
+  extra: Record<string, unknown>;
+  filePath?: string;
+  toolName: string;
+  url?: string;
+};
+
+export type HookType = "pre_tool" | "pre_command" | "pre_file_write" | "pre_network";
+
+export type InputAgentCommand = {
+  argumentHint?: string;
+  description: string;
+  name: string;
+};
+
+export type InputQueuedTurn = {
+  acceptedAt: Time;
+  input: string;
   turnId: string;
+};
+
+export type InteractionChoice = {
+  description?: string;
+  label: string;
+  value: string;
+};
+
+export type InteractionField = {
+  allowOther?: boolean;
+  defaultValue?: unknown;
+  help?: string;
+  key: string;
+  label: string;
+  name?: string;
+  options?: Array<InteractionChoice>;
+  placeholder?: string;
+  required?: boolean;
+  type: InteractionFieldType;
+};
+
+export type InteractionFieldType = "text" | "textarea" | "number" | "boolean" | "select" | "multiselect" | "date";
+
+export type InteractionForm = {
+  cancelLabel?: string;
+  description?: string;
+  fields?: Array<InteractionField>;
+  metadata?: Record<string, unknown>;
+  submitLabel?: string;
+  title: string;
+};
+
+export type Link = {
+  backlog: Backlog;
+  lastError?: string;
+  name: TenantName;
+  nextAttemptAt?: Time;
+  since: Time;
+  state: LinkState;
+  url: string;
+};
+
+export type LinkState = "connecting" | "connected" | "down" | "held";
+
+export type Notification = {
+  body: string;
+  createdAt: Time;
+  id: number;
+  level: NotificationLevel;
+  link: string | null;
+  read: boolean;
+  readAt: Time | null;
+  source: string;
+  title: string;
+  waitsFor?: string;
+};
+
+export type NotificationLevel = "info" | "success" | "warning" | "error";
+
+export type OwnedWorkflowOverview = {
+  completedAt?: Time;
+  createdAt: Time;
+  edges: Array<WorkflowEdge>;
+  error?: string;
+  finalText?: string;
+  mode: WorkflowMode;
+  nodes: Array<WorkflowNodeState>;
+  project?: string;
+  projectDirs: Array<string>;
+  resumable: boolean;
+  reviews?: Array<WorkflowPastReview>;
+  status: WorkflowStatus;
+  tenant: TenantName;
+  updatedAt: Time;
+  workflowId: string;
+};
+
+export type Plan = {
+  goal: string;
+  reasoning: string;
+  steps: Array<PlanStep>;
+};
+
+export type PlanGate = {
+  gateId: string;
+} & ({
+  kind: "plan";
+} | {
+  index: number;
+  kind: "step";
+});
+
+export type PlanRunConfig = {
+  maxReplans?: number;
+  replanOnFailure: boolean;
+  requirePlanApproval: boolean;
+  requireStepApproval: boolean;
+};
+
+export type PlanRunReport = {
+  agent: string;
+  config: PlanRunConfig;
+  createdAt: Time;
+  error?: string;
+  gate?: PlanGate;
+  goal: string;
+  model: string;
+  plan?: Plan;
+  project: string;
+  projectDir: string;
+  replans: number;
+  runId: string;
+  sessionId: string;
+  status: PlanRunStatus;
+  steps?: Array<PlanStepReport>;
+  summary?: string;
+  updatedAt: Time;
+};
+
+export type PlanRunStatus = "PLANNING" | "AWAITING_PLAN_APPROVAL" | "EXECUTING" | "AWAITING_STEP_APPROVAL" | "COMPLETED" | "FAILED" | "CANCELLED";
+
+export type PlanStep = {
+  args?: unknown;
+  dependsOn?: Array<number>;
+  description: string;
+  index: number;
+  requiresApproval: boolean;
+  toolName?: string;
+};
+
+export type PlanStepReport = {
+  description: string;
+  error?: string;
+  index: number;
+  result?: string;
+  status: PlanStepStatus;
+};
+
+export type PlanStepStatus = "pending" | "running" | "completed" | "failed" | "cancelled";
+
+export type Project = {
+  branch?: string;
+  createdAt: Time;
+  git: boolean;
+  name: string;
+  path: string;
+  projectId: string;
+  remote?: string;
+};
+
+export type RenderElement = {
+  attributes?: Array<[string, string]>;
+  children: Array<RenderNode>;
+  tag: string;
+};
+
+export type RenderNode = string | RenderElement;
+
+export type Rule = {
+  createdAt: Time;
+  projectDir: string;
+  ruleId: string;
+  sessionId?: string;
+  tenant: TenantName;
+} & ({
+  kind: "command";
+  pattern: string;
+} | {
+  kind: "edits";
+});
+
+export type RuleGrant = {
+  kind: "command";
+  pattern: string;
+} | {
+  kind: "edits";
+};
+
+export type RunningTurn = {
   agent: string;
   model: string;
   project: string;
-  startedAt: string;
-}
-
-export interface Agent {
-  agentId: string;
-  displayName: string;
-  available: boolean;
-  unavailableReason?: string;
-  version?: string;
-  models: { id: string; displayName?: string; available: boolean }[];
-  capabilities: { nativeCompression: boolean; commands: boolean; adoption: boolean };
-}
-
-export interface Project {
-  projectId: string;
-  name: string;
-  path: string;
-}
-
-export interface Session {
-  tenant: string;
   sessionId: string;
-  title?: string;
-  projectDir: string;
-  worktreeId?: string;
-  node?: NodeTag;
-  waiting: boolean;
-  backgroundTasks: { taskId: string; description: string }[];
-  currentTurnId?: string;
-  agent: string;
-  model: string;
-  status: "idle" | "running" | "paused" | "terminated";
-  queuedCount: number;
-  context?: { usagePercent?: number };
-  clientTag?: string;
-  lastActiveAt: string;
-}
+  startedAt: Time;
+  tenant: TenantName;
+  turnId: string;
+};
 
-export interface Usage {
+export type ScheduleConsent = {
+  push: SchedulePush;
+};
+
+export type ScheduleOverlap = "skip" | "queue" | "allow";
+
+export type ScheduleOverview = {
+  consent: ScheduleConsent;
+  createdAt: Time;
+  enabled: boolean;
+  id: string;
+  lastRun?: ScheduledRun;
+  lastRunAt?: Time;
+  name: string;
+  nextRunAt?: Time;
+  nextRuns: Array<Time>;
+  policy?: SchedulePolicy;
+  projectDir?: string;
+  target: ScheduleTarget;
+  tenant: TenantName;
+  tenantId: string;
+  trigger: ScheduleTrigger;
+  updatedAt: Time;
+};
+
+export type SchedulePolicy = {
+  catchUp: boolean;
+  maxRetries: number;
+  overlap: ScheduleOverlap;
+  timeoutMs?: number;
+};
+
+export type SchedulePush = "full" | "summary" | "status-only";
+
+export type ScheduleRunKind = "session" | "workflow";
+
+export type ScheduleRunStatus = "pending" | "running" | "success" | "failed" | "timeout" | "cancelled" | "skipped";
+
+export type ScheduleTarget = {
+  agent?: string;
+  agentConfig?: Record<string, unknown>;
+  model?: string;
+  plan?: unknown;
+  project: string;
+  prompt?: string;
+  runKind: ScheduleRunKind;
+  skills?: Array<string>;
+  worktree?: boolean;
+};
+
+export type ScheduleTrigger = {
+  expr: string;
+  kind: "cron";
+  tz?: string;
+} | {
+  kind: "webhook";
+  webhookToken: string | null;
+} | {
+  kind: "manual";
+};
+
+export type ScheduleTriggerKind = "cron" | "webhook" | "manual";
+
+export type ScheduledRun = {
+  branch?: string;
+  error?: string;
+  exitReason?: string;
+  finishedAt?: Time;
+  id: string;
+  resultText?: string;
+  scheduleId: string;
+  sessionId?: string;
+  startedAt?: Time;
+  status: ScheduleRunStatus;
+  transcriptPath?: string;
+  triggerSource: ScheduleTriggerKind;
+  usage?: Usage;
+  workflowId?: string;
+  worktreePath?: string;
+};
+
+export type Session = {
+  agent: string;
+  backgroundTasks: Array<BackgroundTask>;
+  clientTag?: string;
+  context?: SessionContextUse;
+  conversationId?: string;
+  createdAt: Time;
+  currentTurnId?: string;
+  lastActiveAt: Time;
+  model: string;
+  node?: StreamNodeTag;
+  project: string;
+  projectDir: string;
+  queuedCount: number;
+  sessionId: string;
+  status: SessionStatus;
+  tenant: TenantName;
+  title?: string;
+  verbosity: SessionVerbosity;
+  waiting: boolean;
+  worktreeId?: string;
+};
+
+export type SessionContextUse = {
+  compactions: number;
+  contextWindow?: number;
+  usagePercent?: number;
+  usedTokens?: number;
+};
+
+export type SessionRole = "system" | "user" | "assistant";
+
+export type SessionStatus = "idle" | "running" | "paused" | "terminated";
+
+export type SessionVerbosity = "final" | "messages" | "tools" | "trace";
+
+export type Status = {
+  deviceId: string;
+  links: Array<Link>;
+  pid: number;
+  runningTurns: Array<RunningTurn>;
+  startedAt: Time;
+  version: string;
+  waitingApprovals: number;
+  waitingForms: number;
+};
+
+export type StreamEvent = {
+  at: Time;
+  final?: boolean;
+  nodeId?: string;
+  origin?: StreamOrigin;
+  role?: string;
+  sessionId: string;
+  source?: StreamSource;
+  turnId?: string;
+  workflowId?: string;
+} & ({
+  delta: boolean;
+  role: SessionRole;
+  text: string;
+  type: "message";
+} | {
+  text: string;
+  type: "token";
+} | {
+  delta: boolean;
+  text: string;
+  type: "thinking";
+} | {
+  args: unknown;
+  toolCallId: string;
+  toolName: string;
+  type: "tool_call";
+} | {
+  ok: boolean;
+  output: unknown;
+  toolCallId: string;
+  toolName: string;
+  type: "tool_result";
+} | {
+  changes?: ChangeCounts;
+  reason?: string;
+  status: StreamTurnStatus;
+  text: string;
+  type: "result";
+  usage?: Usage;
+} | {
+  appCode?: ErrorCode;
+  changes?: ChangeCounts;
+  message: string;
+  reason?: UsageRefusalReason;
+  resetsAt?: Time;
+  status: StreamTurnStatus;
+  type: "error";
+  usage?: Usage;
+} | {
+  attachments?: Array<string>;
+  text: string;
+  type: "input";
+} | {
+  bytes: number;
+  type: "retract";
+} | {
+  speaker: SessionRole;
+  text: string;
+  type: "context";
+} | {
+  expiresAt: Time;
+  hook: HookFiredParams;
+  toolCallId: string | null;
+  type: "approval";
+} | {
+  approved: boolean;
+  hookId: string;
+  outcome?: StreamSettlement;
+  reason?: string;
+  type: "verdict";
+});
+
+export type StreamNodeTag = {
+  nodeId: string;
+  role: string | null;
+  workflowId: string;
+};
+
+export type StreamOrigin = "unsolicited";
+
+export type StreamSettlement = "approved" | "denied" | "expired" | "withdrawn";
+
+export type StreamSource = "cron" | "scheduled" | "heartbeat" | "background";
+
+export type StreamTurnStatus = "completed" | "interrupted" | "aborted" | "failed" | "timeout";
+
+export type TenantName = string;
+
+export type Time = string;
+
+export type Usage = {
+  cachedInputTokens?: number;
+  costUsd?: number;
+  inputTokens: number;
+  outputTokens: number;
+};
+
+export type UsageAgentQuota = {
+  agentId: string;
+  windows: Array<UsageQuotaWindow>;
+};
+
+export type UsageGetResponse = {
+  groups?: Array<UsageGroup>;
+  quotas: Array<UsageAgentQuota>;
+  total: UsageTotal;
+  truncated?: boolean;
+};
+
+export type UsageGroup = {
+  cachedInputTokens?: number;
+  costUsd?: number;
+  inputTokens?: number;
+  key: string;
+  outputTokens?: number;
+  turns: number;
+};
+
+export type UsageQuotaWindow = {
+  minutes: number;
+  resetsAt?: Time;
+  usedPercent: number;
+};
+
+export type UsageRefusalReason = "quota" | "login" | "context";
+
+export type UsageTotal = {
+  cachedInputTokens?: number;
+  costUsd?: number;
   inputTokens?: number;
   outputTokens?: number;
-  costUsd?: number;
-}
+  turns: number;
+};
 
-export type UsageTotal = Usage & { turns: number };
+export type WorkflowEdge = {
+  from: string;
+  label?: string;
+  to: string;
+};
 
-export interface UsageReport {
-  total: UsageTotal;
-  groups?: (UsageTotal & { key: string })[];
-  quotas: { agentId: string; windows: { minutes: number; usedPercent: number; resetsAt?: string }[] }[];
-}
+export type WorkflowMode = "dag" | "graph" | "discussion";
 
-export interface NodeTag {
-  workflowId: string;
-  nodeId: string;
-}
+export type WorkflowNodeResult = {
+  status: StreamTurnStatus;
+  text: string;
+  usage: WorkflowNodeUsage;
+};
 
-export interface QueuedTurn {
-  turnId: string;
-  input: string;
-}
-
-export interface Command {
-  name: string;
-  description: string;
-  argumentHint?: string;
-}
-
-export interface Conversation {
-  conversationId: string;
-  title: string;
-  updatedAt: string;
-  inUse: boolean;
-}
-
-export interface ChangeCounts {
-  filesChanged: number;
-  insertions: number;
-  deletions: number;
-}
-
-export interface Changes {
-  files: { path: string; status: string }[];
-  patch: string;
-  truncated: boolean;
-  overlapped: boolean;
-}
-
-/** What `/api/render` makes of a text. */
-export type Tree = string | { tag: keyof HTMLElementTagNameMap; attributes?: [string, string][]; children: Tree[] };
-
-export type Grant = { kind: "command"; pattern: string } | { kind: "edits" };
-
-export type Rule = Grant & { ruleId: string; tenant: string; projectDir: string; sessionId?: string };
-
-export interface Payload {
-  toolName: string;
-  command?: string;
-  filePath?: string;
-  url?: string;
-  extra: Record<string, unknown>;
-}
-
-export type Entry = { pos: number; sessionId: string; turnId?: string; at: string; source?: string } & (
-  | { type: "input"; text: string; attachments?: string[] }
-  | { type: "retract"; bytes: number }
-  | { type: "context"; speaker: string; text: string }
-  | { type: "message"; role: string; text: string; delta: boolean }
-  | { type: "thinking"; text: string; delta: boolean }
-  | { type: "tool_call"; toolName: string; toolCallId: string; args: unknown }
-  | { type: "tool_result"; toolName: string; toolCallId: string; ok: boolean; output: unknown }
-  | { type: "approval"; hook: { hookId: string; payload: Payload }; toolCallId?: string; expiresAt: string }
-  | { type: "verdict"; hookId: string; approved: boolean; outcome?: string; reason?: string }
-  | { type: "result"; status: string; text: string; usage?: Usage; reason?: string; changes?: ChangeCounts }
-  | { type: "error"; status: string; message: string; usage?: Usage; resetsAt?: string; changes?: ChangeCounts }
-);
-
-export type EntryOf<Type> = Extract<Entry, { type: Type }>;
-
-export interface Approval {
-  approvalId: string;
-  tenant: string;
-  sessionId: string;
-  createdAt: string;
-  expiresAt: string;
-  payload: Payload;
+export type WorkflowNodeState = {
   agent: string;
-  projectDir: string;
-  node?: NodeTag;
-  sandboxed: boolean;
-  denialEndsTurn: boolean;
-  diff?: string;
-  grants: Grant[];
-}
-
-export interface Form {
-  requestId: string;
-  tenant: string;
-  /** For a review, its workflow. */
-  sessionId: string;
-  createdAt: string;
-  expiresAt?: string;
-  sentToServer: boolean;
-  form: {
-    title: string;
-    description?: string;
-    submitLabel?: string;
-    cancelLabel?: string;
-    fields?: Field[];
-    metadata?: { artifacts?: unknown };
-  };
-}
-
-export interface Field {
-  key: string;
-  label: string;
-  type: "text" | "textarea" | "number" | "boolean" | "select" | "multiselect" | "date";
-  required?: boolean;
-  help?: string;
-  placeholder?: string;
-  defaultValue?: string | number | boolean | string[];
-  options?: { label: string; value: string; description?: string }[];
-  allowOther?: boolean;
-}
-
-export interface PlanStep {
-  index: number;
-  description: string;
-  requiresApproval?: boolean;
-  toolName?: string;
-  args?: unknown;
-}
-
-export interface RunSummary {
-  runId: string;
-  goal: string;
-  status: string;
-  config: { requireStepApproval?: boolean };
-  sessionId: string;
-  agent: string;
+  completedAt?: Time;
+  error?: string;
+  iterations: number;
   model: string;
-  projectDir: string;
-  replans: number;
-  createdAt: string;
-  updatedAt: string;
-  gate?: Gate;
-}
-
-export interface Run extends RunSummary {
-  plan?: { reasoning?: string; steps: PlanStep[] };
-  steps: RunStep[];
-  summary?: string;
-  error?: string;
-}
-
-export interface RunStep {
-  index: number;
-  description: string;
-  status: string;
-  result?: string;
-  error?: string;
-}
-
-export interface Gate {
-  gateId: string;
-  kind: "plan" | "step";
-  index?: number;
-}
-
-export interface Notice {
-  id: number;
-  source: string;
-  level: Level;
-  title: string;
-  body: string | null;
-  link: string | null;
-  read: boolean;
-  createdAt: string;
-}
-
-export interface Workflow {
-  tenant: string;
-  workflowId: string;
-  status: string;
-  mode: "dag" | "graph" | "discussion";
-  nodes: WorkflowNode[];
-  edges: Edge[];
-  projectDirs: string[];
-  reviews?: { approved: boolean; feedback?: string; reviewer?: string; at: string }[];
-  createdAt: string;
-  completedAt?: string;
-  error?: string;
-  finalText?: string;
-}
-
-export interface WorkflowNode {
   nodeId: string;
-  status: string;
-  agent: string;
-  model: string;
+  result?: WorkflowNodeResult;
   role?: string;
   sessionId?: string;
-  startedAt?: string;
-  completedAt?: string;
-  error?: string;
-  result?: { text?: string; usage?: Usage };
-  iterations?: number;
+  startedAt?: Time;
+  status: WorkflowNodeStatus;
   totalUsage?: Usage;
-}
+  turnId?: string;
+};
 
-export interface Edge {
-  from: string;
-  to: string;
-  label?: string;
-}
+export type WorkflowNodeStatus = "pending" | "running" | "completed" | "failed" | "skipped" | "cancelled";
 
-export interface Schedule {
-  tenant: string;
-  id: string;
-  name: string;
-  enabled: boolean;
-  trigger: { kind: "cron"; expr: string; tz?: string } | { kind: "webhook" | "manual" };
-  target: {
-    runKind?: "session" | "workflow";
-    project: string;
-    worktree?: boolean;
-    agent?: string;
-    model?: string;
-    prompt?: string;
-  };
-  consent: { push?: "full" | "summary" | "status-only" };
-  lastRunAt?: string;
-  nextRunAt?: string;
-  nextRuns: string[];
-  lastRun?: ScheduleRun;
-  projectDir?: string;
-}
+export type WorkflowNodeUsage = {
+  cachedInputTokens?: number;
+  costUsd?: number;
+  durationMs: number;
+  inputTokens?: number;
+  outputTokens?: number;
+};
 
-export interface ScheduleRun {
-  id: string;
-  triggerSource: string;
-  status: string;
-  sessionId?: string;
-  workflowId?: string;
-  startedAt?: string;
-  finishedAt?: string;
-  exitReason?: string;
-  error?: string;
-  resultText?: string;
-  usage?: Usage;
-  branch?: string;
-  worktreePath?: string;
-}
+export type WorkflowPastReview = {
+  approved: boolean;
+  at: Time;
+  feedback?: string;
+  reviewer?: string;
+};
+
+export type WorkflowStatus = "queued" | "running" | "completed" | "failed" | "cancelled" | "timeout";

@@ -2,12 +2,12 @@
 
 import { get } from "./client.js";
 
-/** @import { Approval, Form, RunSummary } from "./types.js" */
+/** @import { Approval, Form, PlanRunReport } from "./types.js" */
 /** @typedef {Awaited<ReturnType<typeof loadWaiting>>} Waiting */
 
 /** @param {string} [asker] Only what this session or workflow waits for. */
 export async function loadWaiting(asker) {
-  /** @type {{ approvals: Approval[], forms: Form[], runs: RunSummary[], workflows: Record<string, string> }} */
+  /** @type {{ approvals: Approval[], forms: Form[], runs: PlanRunReport[], workflows: Record<string, string> }} */
   const all = await get("/api/waiting");
   const workflowOf = (/** @type {string} */ id) => all.workflows[id] ?? id;
   const wanted = (/** @type {{ sessionId: string }} */ { sessionId }) =>

@@ -9,7 +9,7 @@ import { refresh, whileVisible } from "../lib/tasks.js";
 import { toast } from "../ui/toast.js";
 import { titleOf } from "./titles.js";
 
-/** @import { Notice } from "../api/types.js" */
+/** @import { Notification as Notice } from "../api/types.js" */
 
 const STREAM_LOCK = "phonond.stream";
 const VISIBLE_LOCK = "phonond.visible";

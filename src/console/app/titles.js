@@ -1,6 +1,6 @@
 // The daemon's notification titles, in the browser's language.
 
-/** @import { Notice } from "../api/types.js" */
+/** @import { Notification as Notice } from "../api/types.js" */
 
 const CHINESE = new Map([
   ["Run completed", "任务已完成"],

@@ -11,7 +11,7 @@ import { callout, code, fold } from "../ui/layout.js";
 import { diff } from "../ui/rendered.js";
 import { Card, origin } from "./card.js";
 
-/** @import { Approval, Entry, EntryOf, Grant } from "../api/types.js" */
+/** @import { Approval, Entry, RuleGrant } from "../api/types.js" */
 
 const ENTRIES_SEARCHED = 1000;
 
@@ -98,12 +98,12 @@ function details({ payload, diff: patch }) {
   ];
 }
 
-/** @param {Grant} grant */
+/** @param {RuleGrant} grant */
 export function granted(grant) {
   return grant.kind === "command" ? code(unmasked(grant.pattern)) : "all edits inside the project";
 }
 
-/** @param {EntryOf<"verdict">} entry */
+/** @param {Entry & { type: "verdict" }} entry */
 export function verdictOf({ approved, outcome, reason }) {
   return { outcome: outcome ?? (approved ? "approved" : "denied"), reason };
 }

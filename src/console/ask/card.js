@@ -8,7 +8,7 @@ import { icon } from "../ui/icons.js";
 import { line } from "../ui/layout.js";
 import { lookOf, statusIcon } from "../ui/status.js";
 
-/** @import { Session, Workflow } from "../api/types.js" */
+/** @import { OwnedWorkflowOverview, Session } from "../api/types.js" */
 /** @import { Child } from "../lib/dom.js" */
 /** @import { IconName } from "../ui/icons.js" */
 /** @typedef {{ outcome: string, reason?: string }} Verdict */
@@ -118,7 +118,7 @@ const isHere = (href) => href === location.hash.replace("#/chat/", "#/sessions/"
  * @returns {Promise<Session>}
  */
 export async function askerOf(asked) {
-  /** @type {Workflow | false} */
+  /** @type {OwnedWorkflowOverview | false} */
   const workflow = isReview(asked) && (await get(path`/api/workflows/${asked.sessionId}`));
   return get(path`/api/sessions/${(workflow && workflow.nodes[0].sessionId) || asked.sessionId}`);
 }

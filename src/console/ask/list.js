@@ -9,7 +9,7 @@ import { Card, GONE, origin } from "./card.js";
 import { questionCard } from "./question.js";
 import { reviewCard } from "./review.js";
 
-/** @import { RunSummary } from "../api/types.js" */
+/** @import { PlanRunReport } from "../api/types.js" */
 /** @import { Waiting } from "../api/waiting.js" */
 /** @import { Verdict } from "./card.js" */
 
@@ -85,7 +85,7 @@ export class Asks {
 
 /**
  * A plan is approved on its run's page, where all of it is on show.
- * @param {RunSummary} run
+ * @param {PlanRunReport} run
  */
 function gateCard(run) {
   return new Card({

@@ -9,8 +9,8 @@ import { checkbox, field, option } from "../ui/fields.js";
 import { markdown } from "../ui/rendered.js";
 import { Card, origin } from "./card.js";
 
-/** @import { Field, Form } from "../api/types.js" */
-/** @typedef {{ element: HTMLElement, read: () => Field["defaultValue"] }} Control */
+/** @import { Form, InteractionField } from "../api/types.js" */
+/** @typedef {{ element: HTMLElement, read: () => InteractionField["defaultValue"] }} Control */
 
 /** @param {Form} asked */
 export function questionCard(asked) {
@@ -47,7 +47,7 @@ export function questionCard(asked) {
 }
 
 /**
- * @param {Field} spec
+ * @param {InteractionField} spec
  * @param {string} title Of the form.
  * @returns {Control}
  */
@@ -74,7 +74,7 @@ function control(spec, title) {
 }
 
 /**
- * @param {Field} spec
+ * @param {InteractionField} spec
  * @param {boolean} showsLabel
  * @returns {Control}
  */

@@ -12,7 +12,7 @@ import { callout, code, fold } from "../ui/layout.js";
 import { diff, markdown } from "../ui/rendered.js";
 import { askerOf, Card, origin } from "./card.js";
 
-/** @import { Form, Workflow } from "../api/types.js" */
+/** @import { Form, OwnedWorkflowOverview } from "../api/types.js" */
 
 const ARTIFACT_BYTES = 256 << 10;
 
@@ -62,7 +62,7 @@ export function reviewCard(asked) {
     ],
   });
   card.lookUp = async () => {
-    /** @type {Workflow} */
+    /** @type {OwnedWorkflowOverview} */
     const { reviews } = await get(path`/api/workflows/${sessionId}`);
     const found = reviews?.find(({ at }) => Date.parse(at) > Date.parse(createdAt));
     return found && { outcome: outcomeOf(found), reason: found.feedback };
@@ -72,7 +72,7 @@ export function reviewCard(asked) {
 
 /**
  * A review that nobody answered is recorded like a bare "no", so only one with words is called rejected.
- * @param {NonNullable<Workflow["reviews"]>[number]} review
+ * @param {NonNullable<OwnedWorkflowOverview["reviews"]>[number]} review
  */
 export function outcomeOf({ approved, feedback, reviewer }) {
   return approved ? "approved" : feedback || reviewer ? "rejected" : "not approved";

@@ -6,9 +6,9 @@ import { count } from "../lib/format.js";
 import { button } from "../ui/buttons.js";
 import { icon } from "../ui/icons.js";
 
-/** @import { QueuedTurn, Session } from "../api/types.js" */
+/** @import { InputQueuedTurn, Session } from "../api/types.js" */
 
-/** @type {(session: Session, queue: QueuedTurn[]) => HTMLElement | false} */
+/** @type {(session: Session, queue: InputQueuedTurn[]) => HTMLElement | false} */
 export function backlog({ sessionId, backgroundTasks, queuedCount }, queue) {
   const withdraw = async (/** @type {string} */ turnId) => {
     const { removed } = await post(path`/api/sessions/${sessionId}/dequeue`, { turnId });

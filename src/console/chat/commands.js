@@ -2,11 +2,11 @@
 
 import { h, patch } from "../lib/dom.js";
 
-/** @import { Command } from "../api/types.js" */
+/** @import { InputAgentCommand } from "../api/types.js" */
 
 /**
  * @param {HTMLTextAreaElement} box
- * @param {() => Promise<Command[]>} load
+ * @param {() => Promise<InputAgentCommand[]>} load
  */
 export function commandMenu(box, load) {
   const element = h("div", {
@@ -16,9 +16,9 @@ export function commandMenu(box, load) {
     "aria-label": "Commands",
     hidden: true,
   });
-  /** Asked for anew with each message that starts with a slash. @type {Promise<Command[]> | undefined} */
+  /** Asked for anew with each message that starts with a slash. @type {Promise<InputAgentCommand[]> | undefined} */
   let known;
-  /** @type {Command[]} */
+  /** @type {InputAgentCommand[]} */
   let matches = [];
   let active = 0;
 
@@ -29,18 +29,18 @@ export function commandMenu(box, load) {
     else box.removeAttribute("aria-activedescendant");
     element.children[active]?.scrollIntoView({ block: "nearest" });
   };
-  /** @param {Command[]} found */
+  /** @param {InputAgentCommand[]} found */
   const show = (found) => {
     [matches, active] = [found, 0];
     draw();
   };
-  /** @param {Command} command */
+  /** @param {InputAgentCommand} command */
   const pick = ({ name }) => {
     box.value = `/${name} `;
     box.dispatchEvent(new Event("input"));
     box.focus();
   };
-  /** @type {(command: Command, n: number) => HTMLElement} */
+  /** @type {(command: InputAgentCommand, n: number) => HTMLElement} */
   const item = (command, n) =>
     h(
       "div",
@@ -56,7 +56,7 @@ export function commandMenu(box, load) {
     if (!/^\/\S*$/.test(typed)) return show([]);
     const commands = await (known ??= load().catch(() => []));
     const start = typed.slice(1).toLowerCase();
-    const place = (/** @type {Command} */ { name }) => name.toLowerCase().indexOf(start);
+    const place = (/** @type {InputAgentCommand} */ { name }) => name.toLowerCase().indexOf(start);
     if (box.value === typed) show(commands.filter((each) => place(each) >= 0).toSorted((a, b) => place(a) - place(b)));
   });
   const steer = (/** @type {KeyboardEvent} */ event) => {

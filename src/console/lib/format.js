@@ -54,7 +54,7 @@ export function count(amount, noun) {
   return `${number(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 }
 
-/** @param {Usage} [usage] */
+/** @param {Partial<Usage>} [usage] */
 export function tokens(usage) {
   if (usage?.outputTokens === undefined) return false;
   const cost = usage.costUsd !== undefined && dollars(usage.costUsd);

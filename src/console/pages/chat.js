@@ -9,7 +9,7 @@ import { live } from "../ui/live.js";
 import { targetPicker } from "../ui/target.js";
 import { isChat, sessionRow } from "./sessions.js";
 
-/** @import { Conversation, Session } from "../api/types.js" */
+/** @import { ConversationSummary, Session } from "../api/types.js" */
 /** @import { TargetPicker } from "../ui/target.js" */
 
 /** The owner's sessions include those of runs, workflows and schedules. */
@@ -38,13 +38,13 @@ export function newChatPage(signal) {
 function fromTerminal(target, open) {
   const found = h("div", { class: "stack" });
   target.controls.addEventListener("input", () => found.replaceChildren());
-  /** @type {(cursor?: string, earlier?: Conversation[]) => Promise<void>} */
+  /** @type {(cursor?: string, earlier?: ConversationSummary[]) => Promise<void>} */
   const list = async (cursor, earlier = []) => {
     const { agent, project, model = "default" } = await target.chosen();
     if (!project) throw new Error("First choose the project in which you talked to the agent.");
     const { conversations, nextCursor } = await call("conversation.list", { agent, project, cursor });
     const params = { agent, project, model, clientTag: "chat", trackChanges: true };
-    /** @param {Conversation} conversation */
+    /** @param {ConversationSummary} conversation */
     const item = ({ conversationId, title, updatedAt, inUse }) =>
       row({
         key: conversationId,

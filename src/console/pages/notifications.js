@@ -11,7 +11,7 @@ import { icon } from "../ui/icons.js";
 import { ago, callout, code, empty, heading, page, row } from "../ui/layout.js";
 import { live, liveList } from "../ui/live.js";
 
-/** @import { Notice } from "../api/types.js" */
+/** @import { Notification as Notice } from "../api/types.js" */
 /** @import { Pages } from "../ui/live.js" */
 
 const PAGE_ITEMS = 50;

@@ -22,7 +22,7 @@ import {
 import { live } from "../ui/live.js";
 import { badge, statusIcon } from "../ui/status.js";
 
-/** @import { Agent, Link, Session, Status, Turn } from "../api/types.js" */
+/** @import { DiscoveryAgentDescriptor, Link, RunningTurn, Session, Status } from "../api/types.js" */
 /** @import { Waiting } from "../api/waiting.js" */
 
 /** @param {AbortSignal} signal */
@@ -88,7 +88,7 @@ function linkRow({ name, url, state, since, lastError, backlog }) {
   });
 }
 
-/** @type {(turn: Turn, session: Session | undefined, isHeldUp: boolean) => HTMLElement} */
+/** @type {(turn: RunningTurn, session: Session | undefined, isHeldUp: boolean) => HTMLElement} */
 function turnRow({ tenant, sessionId, turnId, agent, model, startedAt }, session, isHeldUp) {
   return row({
     key: `${sessionId} ${turnId}`,
@@ -100,14 +100,14 @@ function turnRow({ tenant, sessionId, turnId, agent, model, startedAt }, session
   });
 }
 
-/** @param {{ agents: Agent[] }} answer */
+/** @param {{ agents: DiscoveryAgentDescriptor[] }} answer */
 function agentList({ agents }) {
   if (agents.length) return rows(agents.map(agentRow));
   const advice = ["Install Claude Code, Codex or another agent. ", code("phonond doctor"), " says what is missing."];
   return empty("agent", "No agent found", advice);
 }
 
-/** @param {Agent} agent */
+/** @param {DiscoveryAgentDescriptor} agent */
 function agentRow({ agentId, displayName, available, unavailableReason, version, models }) {
   return row({
     key: agentId,

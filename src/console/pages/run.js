@@ -15,7 +15,9 @@ import { markdown } from "../ui/rendered.js";
 import { badge, statusIcon } from "../ui/status.js";
 
 /** @import { Subscription } from "../api/stream.js" */
-/** @import { Run, RunStep } from "../api/types.js" */
+/** @import { PlanStepReport } from "../api/types.js" */
+/** @import { Run } from "../run/gate.js" */
+/** @import { Seen } from "../ui/status.js" */
 
 const ENDED = ["COMPLETED", "FAILED", "CANCELLED"];
 const PROGRESS = [
@@ -100,7 +102,7 @@ function planStream(runId, signal) {
   return element;
 }
 
-/** @param {Run} run */
+/** @param {Seen<Run>} run */
 function runHeading({ runId, goal, status, projectDir, agent, model, replans, sessionId, createdAt }) {
   return heading(goal, {
     back: ["Runs", "#/runs"],
@@ -126,7 +128,7 @@ function progress({ steps, replans }) {
   return h("div", { class: "actions" }, bar, h("small", {}, `${done} of ${all} done`));
 }
 
-/** @type {(step: RunStep, place: number, isHeldUp: boolean) => HTMLElement} */
+/** @type {(step: PlanStepReport, place: number, isHeldUp: boolean) => HTMLElement} */
 function stepRow({ description, status, result, error }, place, isHeldUp) {
   const outcome = error ? h("p", { class: "failure" }, error) : result && markdown(result);
   return h(

@@ -10,7 +10,7 @@ import { liveList, pagesOf } from "../ui/live.js";
 import { badge } from "../ui/status.js";
 import { targetPicker } from "../ui/target.js";
 
-/** @import { RunSummary } from "../api/types.js" */
+/** @import { PlanRunReport } from "../api/types.js" */
 
 /** @param {AbortSignal} signal */
 export function runsPage(signal) {
@@ -57,7 +57,7 @@ export function runsPage(signal) {
   );
 }
 
-/** @param {RunSummary} run */
+/** @param {PlanRunReport} run */
 function runRow({ runId, goal, status, projectDir, agent, model, createdAt }) {
   return row({
     key: runId,

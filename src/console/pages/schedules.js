@@ -27,13 +27,14 @@ import { live } from "../ui/live.js";
 import { markdown } from "../ui/rendered.js";
 import { badge } from "../ui/status.js";
 
-/** @import { Schedule, ScheduleRun } from "../api/types.js" */
+/** @import { ScheduleOverview, ScheduledRun } from "../api/types.js" */
+/** @import { Seen } from "../ui/status.js" */
 
 const SHARED = { full: "Everything", summary: "The result", "status-only": "Only the status" };
 const RUNS_PER_PAGE = 50;
 const MAX_RUNS = 1000;
 
-/** @type {() => Promise<{ schedules: Schedule[] }>} */
+/** @type {() => Promise<{ schedules: ScheduleOverview[] }>} */
 const loadSchedules = () => get("/api/schedules");
 
 /** @param {AbortSignal} signal */
@@ -56,14 +57,14 @@ export function schedulesPage(signal) {
   );
 }
 
-/** @param {Schedule} schedule */
+/** @param {ScheduleOverview} schedule */
 function triggerOf({ trigger }) {
   return trigger.kind === "cron"
     ? [code(trigger.expr), trigger.tz && h("small", {}, ` ${trigger.tz}`)]
     : words(trigger.kind);
 }
 
-/** @param {Schedule} schedule */
+/** @param {ScheduleOverview} schedule */
 function scheduleRow(schedule) {
   const { id, name, tenant, projectDir, enabled, nextRunAt, lastRunAt, lastRun } = schedule;
   const last = lastRunAt && dotted(`last ran ${relative(lastRunAt)}`, lastRun && words(lastRun.status).toLowerCase());
@@ -84,7 +85,7 @@ export function schedulePage(signal, id) {
   const load = () =>
     Promise.all([
       loadSchedule(id),
-      /** @type {Promise<{ runs: ScheduleRun[] }>} */ (get(path`/api/schedules/${id}/runs`, { limit })),
+      /** @type {Promise<{ runs: ScheduledRun[] }>} */ (get(path`/api/schedules/${id}/runs`, { limit })),
       loadWaiting(),
     ]);
   const state = live(signal, load, ([schedule, { runs }, { blocked }]) => {
@@ -107,7 +108,7 @@ export function schedulePage(signal, id) {
   return page(state);
 }
 
-/** @param {Schedule} schedule */
+/** @param {ScheduleOverview} schedule */
 function description(schedule) {
   const { id, name, tenant, enabled, projectDir, target, consent, nextRunAt, nextRuns } = schedule;
   const route = path`/api/schedules/${id}`;
@@ -152,7 +153,7 @@ function description(schedule) {
   ];
 }
 
-/** @param {ScheduleRun} run */
+/** @param {Seen<ScheduledRun>} run */
 function runDetails({
   id,
   status,

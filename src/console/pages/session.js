@@ -16,7 +16,7 @@ import { badge } from "../ui/status.js";
 import { toast } from "../ui/toast.js";
 import { isChat } from "./sessions.js";
 
-/** @import { Agent, QueuedTurn, Session } from "../api/types.js" */
+/** @import { DiscoveryAgentDescriptor, InputQueuedTurn, Session } from "../api/types.js" */
 /** @import { Child } from "../lib/dom.js" */
 
 const ENDING = {
@@ -58,7 +58,7 @@ export function chatPage(signal, id) {
 
 /** @param {Session} session */
 async function compact({ sessionId, agent }) {
-  /** @type {{ agents: Agent[] }} */
+  /** @type {{ agents: DiscoveryAgentDescriptor[] }} */
   const { agents } = await get("/api/agents");
   const isNative = agents.find(({ agentId }) => agentId === agent)?.capabilities.nativeCompression;
   const how = isNative ? { mode: "native" } : { mode: "custom", strategy: "summary" };
@@ -73,7 +73,7 @@ async function load(id) {
     /** @type {Promise<Session>} */ (get(path`/api/sessions/${id}`)),
     loadWaiting(id),
   ]);
-  /** @type {QueuedTurn[]} */
+  /** @type {InputQueuedTurn[]} */
   const queue = session.queuedCount ? (await get(path`/api/sessions/${id}/queue`)).turns : [];
   return { session, waiting, queue };
 }

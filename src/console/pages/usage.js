@@ -8,7 +8,7 @@ import { choice, field, offer, remembered } from "../ui/fields.js";
 import { empty, facts, heading, page, row, rows, section } from "../ui/layout.js";
 import { live } from "../ui/live.js";
 
-/** @import { UsageReport, UsageTotal } from "../api/types.js" */
+/** @import { UsageGetResponse, UsageTotal } from "../api/types.js" */
 
 const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", timeZone: "UTC" });
 const GROUPS_SHOWN = 10;
@@ -23,7 +23,7 @@ export function usagePage(signal) {
   remembered("usage.period", period);
   const load = async () => {
     const days = lastDays(Number(period.value));
-    /** @type {UsageReport[]} */
+    /** @type {UsageGetResponse[]} */
     const reports = await Promise.all(
       ["day", "agent", "project"].map((groupBy) => get("/api/usage", { since: days[0], groupBy })),
     );
@@ -75,7 +75,7 @@ const described = (total) => dotted(count(total.turns, "turn"), tokens(total));
 
 /**
  * Where no agent reported a cost, it shows tokens.
- * @type {(days: string[], report: UsageReport) => HTMLElement}
+ * @type {(days: string[], report: UsageGetResponse) => HTMLElement}
  */
 function chart(days, { total, groups = [] }) {
   const hasCost = total.costUsd !== undefined;
@@ -106,7 +106,7 @@ function chart(days, { total, groups = [] }) {
   );
 }
 
-/** @type {(agentId: string, quota: UsageReport["quotas"][number]["windows"][number]) => HTMLElement} */
+/** @type {(agentId: string, quota: UsageGetResponse["quotas"][number]["windows"][number]) => HTMLElement} */
 function quotaRow(agentId, { minutes, usedPercent, resetsAt }) {
   const span =
     minutes % 1440 === 0
@@ -125,7 +125,7 @@ function quotaRow(agentId, { minutes, usedPercent, resetsAt }) {
   });
 }
 
-/** @type {(title: string, report: UsageReport) => HTMLElement} */
+/** @type {(title: string, report: UsageGetResponse) => HTMLElement} */
 function breakdown(title, { groups = [] }) {
   const costliest = groups.toSorted((a, b) => (b.costUsd ?? 0) - (a.costUsd ?? 0) || b.turns - a.turns);
   const items = costliest.slice(0, GROUPS_SHOWN).map(({ key, costUsd, ...rest }) =>

@@ -28,7 +28,8 @@ import { markdown } from "../ui/rendered.js";
 import { badge, statusIcon } from "../ui/status.js";
 import { graph } from "../workflow/graph.js";
 
-/** @import { Entry, Workflow, WorkflowNode } from "../api/types.js" */
+/** @import { Entry } from "../api/types.js" */
+/** @import { Workflow, WorkflowNode } from "../workflow/graph.js" */
 /** @import { Waiting } from "../api/waiting.js" */
 
 const MODES = { dag: "DAG", graph: "Routed graph", discussion: "Discussion" };

@@ -9,11 +9,13 @@ import { checkbox, option } from "../ui/fields.js";
 import { icon } from "../ui/icons.js";
 import { markdown } from "../ui/rendered.js";
 
-/** @import { Gate, PlanStep, Run } from "../api/types.js" */
+/** @import { PlanGate, PlanRunReport, PlanStep } from "../api/types.js" */
+
+/** @typedef {PlanRunReport & Required<Pick<PlanRunReport, "steps">>} Run Only a list leaves out the steps. */
 
 /**
  * @param {Run} run
- * @param {Gate} gate
+ * @param {PlanGate} gate
  */
 export function gateForm(run, { gateId, kind }) {
   const planned = new Map(run.plan?.steps.map((step) => [step.index, step]));
@@ -66,7 +68,7 @@ export function gateForm(run, { gateId, kind }) {
   );
 }
 
-/** @typedef {Omit<PlanStep, "index">} Draft */
+/** @typedef {Partial<PlanStep> & { description: string }} Draft */
 
 class StepEditor {
   /** @type {WeakMap<Element, () => Draft>} */

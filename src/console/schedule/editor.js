@@ -10,7 +10,7 @@ import { heading, page } from "../ui/layout.js";
 import { live } from "../ui/live.js";
 import { targetPicker } from "../ui/target.js";
 
-/** @import { Schedule } from "../api/types.js" */
+/** @import { ScheduleOverview } from "../api/types.js" */
 
 export const NEW = "new";
 const EXAMPLES = [
@@ -22,7 +22,7 @@ const EXAMPLES = [
 
 /** @param {string} id */
 export async function loadSchedule(id) {
-  /** @type {{ schedules: Schedule[] }} */
+  /** @type {{ schedules: ScheduleOverview[] }} */
   const { schedules } = await get("/api/schedules");
   const found = schedules.find((each) => each.id === id);
   if (!found) throw new Refusal(404, "There is no such schedule.");
@@ -34,14 +34,14 @@ export function scheduleEditor(signal, id) {
   if (id === NEW) return page(heading("New schedule", { back: ["Schedules", "#/schedules"] }), form(signal));
   /** @type {HTMLElement | undefined} */
   let made;
-  const draw = (/** @type {Schedule} */ schedule) => [
+  const draw = (/** @type {ScheduleOverview} */ schedule) => [
     heading("Edit schedule", { back: [schedule.name, path`#/schedules/${id}`] }),
     (made ??= form(signal, schedule)),
   ];
   return page(live(signal, () => loadSchedule(id), draw));
 }
 
-/** @type {(signal: AbortSignal, old?: Schedule) => HTMLElement} */
+/** @type {(signal: AbortSignal, old?: ScheduleOverview) => HTMLElement} */
 function form(signal, old) {
   const draft = `schedule.${old?.id ?? NEW}`;
   const cron = old?.trigger.kind === "cron" ? old.trigger : undefined;

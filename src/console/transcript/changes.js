@@ -8,7 +8,7 @@ import { icon } from "../ui/icons.js";
 import { callout, code, fold } from "../ui/layout.js";
 import { diff } from "../ui/rendered.js";
 
-/** @import { ChangeCounts, Changes } from "../api/types.js" */
+/** @import { ChangeCounts, ChangesResponse } from "../api/types.js" */
 
 /** @type {(sessionId: string, turnId: string, counts: ChangeCounts) => HTMLElement} */
 export function changesFold(sessionId, turnId, { filesChanged, insertions, deletions }) {
@@ -24,7 +24,7 @@ export function changesFold(sessionId, turnId, { filesChanged, insertions, delet
     consequence: `${count(filesChanged, "file")} will be as before the turn. If one has changed since, nothing is touched.`,
   };
   const body = async () => {
-    /** @type {Changes} */
+    /** @type {ChangesResponse} */
     const { files, patch, truncated, overlapped } = await get(path`/api/sessions/${sessionId}/changes`, { turnId });
     const undo = async () => {
       await postOnce(path`/api/sessions/${sessionId}/undo`, { turnId });

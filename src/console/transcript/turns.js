@@ -9,7 +9,7 @@ import { markdown } from "../ui/rendered.js";
 import { changesFold } from "./changes.js";
 import { ToolBlock } from "./tool.js";
 
-/** @import { Entry, EntryOf } from "../api/types.js" */
+/** @import { Entry } from "../api/types.js" */
 /** @import { Asks } from "../ask/list.js" */
 /** @import { RenderedText } from "../ui/rendered.js" */
 
@@ -65,7 +65,7 @@ export class Turns {
     return tool;
   }
 
-  /** @param {EntryOf<"tool_result">} entry */
+  /** @param {Entry & { type: "tool_result" }} entry */
   #finishCall(entry) {
     const { toolCallId, toolName, ok, output } = entry;
     // The call may be on an earlier page.
@@ -73,9 +73,9 @@ export class Turns {
     this.#calls.delete(toolCallId);
   }
 
-  /** @param {EntryOf<"approval">} entry */
+  /** @param {Entry & { type: "approval" }} entry */
   #ask(entry) {
-    const { hook, toolCallId } = entry;
+    const [hook, toolCallId] = [entry.hook, entry.toolCallId ?? undefined];
     const { toolName, extra, ...subject } = hook.payload;
     const args = Object.keys(extra).length ? extra : subject;
     const tool = this.#calls.get(toolCallId) ?? this.#call(entry, toolCallId, toolName, args);
@@ -83,7 +83,7 @@ export class Turns {
     this.#asked.set(hook.hookId, tool);
   }
 
-  /** @param {EntryOf<"verdict">} entry */
+  /** @param {Entry & { type: "verdict" }} entry */
   #settle(entry) {
     this.#asked.get(entry.hookId)?.settle(verdictOf(entry));
     this.#asked.delete(entry.hookId);
@@ -109,7 +109,7 @@ function joinDeltas(entries) {
 
 /**
  * @param {Entry} entry
- * @returns {entry is EntryOf<"message" | "thinking">}
+ * @returns {entry is Entry & { type: "message" | "thinking" }}
  */
 function isDelta(entry) {
   return (entry.type === "thinking" || (entry.type === "message" && entry.role === "assistant")) && entry.delta;
@@ -162,7 +162,7 @@ class Turn {
     this.element.append(block);
   }
 
-  /** @param {EntryOf<"message" | "thinking">} entry */
+  /** @param {Entry & { type: "message" | "thinking" }} entry */
   #write({ type, text, delta }) {
     let block = delta && this.#growing?.type === type ? this.#growing : undefined;
     if (!block) {
@@ -186,7 +186,7 @@ class Turn {
     this.#growing = undefined;
   }
 
-  /** @param {EntryOf<"result" | "error">} entry */
+  /** @param {Entry & { type: "result" | "error" }} entry */
   #end(entry) {
     const { sessionId, turnId, status, at, usage, changes } = entry;
     for (const tool of this.#tools) tool.leave(status === "completed");
@@ -205,7 +205,7 @@ class Turn {
   }
 }
 
-/** @param {EntryOf<"input">} entry */
+/** @param {Entry & { type: "input" }} entry */
 function input({ text, at, attachments = [] }) {
   const files =
     attachments.length > 0 &&

@@ -4,7 +4,7 @@ import { h, patch } from "../lib/dom.js";
 import { date, folderName, reason, relative } from "../lib/format.js";
 import { icon } from "./icons.js";
 
-/** @import { Level } from "../api/types.js" */
+/** @import { NotificationLevel } from "../api/types.js" */
 /** @import { Child } from "../lib/dom.js" */
 /** @import { IconName } from "./icons.js" */
 
@@ -89,7 +89,7 @@ export function empty(symbol, title, ...advice) {
 }
 
 /**
- * @param {Level} level
+ * @param {NotificationLevel} level
  * @param {Child} text
  * @param {Child} [control]
  */

@@ -5,7 +5,7 @@ import { h, patch } from "../lib/dom.js";
 import { unmasked } from "../lib/format.js";
 import { codeBlock } from "./code.js";
 
-/** @import { Tree } from "../api/types.js" */
+/** @import { RenderNode } from "../api/types.js" */
 /** @import { Child } from "../lib/dom.js" */
 /** @typedef {{ kind: "markdown" | "diff" | "edit", text: string, old?: string }} Source */
 
@@ -79,7 +79,7 @@ async function work() {
   while (stale.size) {
     const [began, batch] = [performance.now(), takeBatch()];
     const sources = batch.map(({ source }) => source);
-    /** @type {{ trees: Tree[][] } | undefined} */
+    /** @type {{ trees: RenderNode[][] } | undefined} */
     const answer = await post("/api/render", { sources }).catch(() => undefined);
     batch.forEach((element, n) => {
       element.drawn = answer && sources[n];
@@ -113,7 +113,7 @@ function takeBatch() {
 }
 
 /**
- * @param {Tree} tree
+ * @param {RenderNode} tree
  * @param {boolean} isExact Whether every character counts, as in what is being approved.
  * @returns {Child}
  */
@@ -123,7 +123,7 @@ function build(tree, isExact) {
   const attributes = Object.fromEntries(tree.attributes ?? []);
   if (tag === "pre") return codeBlock(children.join("").replace(/\n$/, ""), attributes.title);
   const element = h(
-    tag,
+    /** @type {keyof HTMLElementTagNameMap} */ (tag),
     attributes,
     children.map((child) => build(child, isExact)),
   );

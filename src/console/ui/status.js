@@ -33,3 +33,9 @@ export function statusIcon(status) {
   const { tone, symbol } = lookOf(status);
   return h("span", { class: `status-icon tone-${tone}`, role: "img", "aria-label": words(status) }, icon(symbol));
 }
+
+/**
+ * A record whose `status` may be one of the console's own words, such as "waiting".
+ * @template Item
+ * @typedef {Omit<Item, "status"> & { status: string }} Seen
+ */

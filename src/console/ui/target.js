@@ -8,7 +8,7 @@ import { checkbox, choice, field, offer, option, remembered, setValue } from "./
 import { callout, linkButton } from "./layout.js";
 import { live } from "./live.js";
 
-/** @import { Agent, Project, Session } from "../api/types.js" */
+/** @import { DiscoveryAgentDescriptor, Project, Session } from "../api/types.js" */
 
 /** Stands for the folder that is typed. No project's id or path looks like it. */
 const TYPED = "…";
@@ -31,7 +31,7 @@ export function targetPicker(signal, draft, given = {}) {
   const folder = folderBox(`${draft}.folder`);
   const [folderField, worktreeOption] = [field("Folder", folder), option("In a new worktree", worktree)];
   folderField.classList.add("wide");
-  /** @type {Agent[]} */
+  /** @type {DiscoveryAgentDescriptor[]} */
   let usable = [];
   /** @type {Project[]} */
   let registered = [];
@@ -56,7 +56,7 @@ export function targetPicker(signal, draft, given = {}) {
   });
   arrange();
 
-  /** @type {() => Promise<[{ agents: Agent[] }, { projects: Project[] }, { sessions: Session[] }]>} */
+  /** @type {() => Promise<[{ agents: DiscoveryAgentDescriptor[] }, { projects: Project[] }, { sessions: Session[] }]>} */
   const load = () =>
     Promise.all([
       get("/api/agents"),

@@ -3,14 +3,14 @@
 import { h } from "../lib/dom.js";
 import { icon } from "./icons.js";
 
-/** @import { Level } from "../api/types.js" */
+/** @import { NotificationLevel } from "../api/types.js" */
 
 const SHOWN_MS = 7000;
 const MAX_SHOWN = 3;
 
 export const toasts = h("section", { class: "toasts", "aria-label": "Messages", "aria-live": "polite" });
 
-/** @param {{ level: Level, title: string, body?: string | null, open?: () => void }} message */
+/** @param {{ level: NotificationLevel, title: string, body?: string | null, open?: () => void }} message */
 export function toast({ level, title, body, open }) {
   const dismiss = () => element.remove();
   const view = () => {

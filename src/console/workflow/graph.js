@@ -7,7 +7,11 @@ import { icon } from "../ui/icons.js";
 import { lookOf } from "../ui/status.js";
 import { layOut } from "./layout.js";
 
-/** @import { Workflow, WorkflowNode } from "../api/types.js" */
+/** @import { OwnedWorkflowOverview, WorkflowNodeState } from "../api/types.js" */
+/** @import { Seen } from "../ui/status.js" */
+
+/** @typedef {Seen<WorkflowNodeState>} WorkflowNode */
+/** @typedef {Seen<Omit<OwnedWorkflowOverview, "nodes">> & { nodes: WorkflowNode[] }} Workflow */
 /** @import { Route } from "./layout.js" */
 /** @typedef {(along: number, across: number) => string} Point */
 

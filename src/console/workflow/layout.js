@@ -1,11 +1,11 @@
 // Places a workflow's nodes in columns, so that work flows from left to right.
 
-/** @import { Edge } from "../api/types.js" */
+/** @import { WorkflowEdge } from "../api/types.js" */
 
 /**
  * A node's box, or a lane: the gap that lets one node's edges pass through a column.
  * @typedef {{ x: number, y: number, height: number, before: Slot[] }} Slot
- * @typedef {{ edge: Edge, through: Slot[], isBackward: boolean }} Route Its slots are from left to right.
+ * @typedef {{ edge: WorkflowEdge, through: Slot[], isBackward: boolean }} Route Its slots are from left to right.
  */
 
 const LANE_HEIGHT = 6;
@@ -13,7 +13,7 @@ const GAP = { x: 48, y: 18 };
 
 /**
  * @param {string[]} ids
- * @param {Edge[]} edges
+ * @param {WorkflowEdge[]} edges
  * @param {{ width: number, height: number }} box Of each node.
  */
 export function layOut(ids, edges, box) {
@@ -50,7 +50,7 @@ export function layOut(ids, edges, box) {
 /**
  * Each node's column: one past the furthest node that leads to it. An edge that closes a cycle does not count.
  * @param {string[]} ids
- * @param {Edge[]} edges
+ * @param {WorkflowEdge[]} edges
  * @returns {(id: string) => number}
  */
 function ranks(ids, edges) {

@@ -22,11 +22,13 @@ const MAX_MARKDOWN_BYTES: usize = 256 << 10;
 static THREADS: Semaphore = Semaphore::const_new(2);
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Request {
     sources: Vec<Source>,
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Source {
     kind: Kind,
     text: String,
@@ -36,6 +38,7 @@ struct Source {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 enum Kind {
     Markdown,
@@ -44,11 +47,13 @@ enum Kind {
 }
 
 #[derive(Serialize)]
-struct Rendered {
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Rendered {
     trees: Vec<Vec<Node>>,
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(untagged)]
 enum Node {
     Text(String),
@@ -56,6 +61,7 @@ enum Node {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Element {
     tag: &'static str,
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -10,6 +10,7 @@ use crate::protocol::{AgentId, Result, SessionId, Time, TurnId, WorktreeId, fit}
 
 /// A worktree that was not removed when its workflow ended.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct KeptWorktree {
     pub worktree_id: WorktreeId,
@@ -19,6 +20,7 @@ pub struct KeptWorktree {
 
 /// How an attempt ended. Without its status, this is the payload of the terminal event.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Ending {
     pub status: Status,
@@ -77,6 +79,7 @@ impl Ending {
 
 /// What a person said of a graph's work.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Review {
     pub approved: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -87,6 +90,7 @@ pub struct Review {
 
 /// Something that a workflow reports. As JSON, it is the event's `payload`.
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(untagged, rename_all_fields = "camelCase")]
 pub enum Happening {
     Queued,
@@ -96,9 +100,11 @@ pub enum Happening {
     },
     Running,
     #[serde(serialize_with = "ending_payload")]
+    #[cfg_attr(test, schemars(schema_with = "ending_payload_schema"))]
     Ended(Ending),
     /// The new state of the node at this index of the plan.
     #[serde(serialize_with = "node_payload")]
+    #[cfg_attr(test, schemars(with = "NodePayload"))]
     Node(usize, NodeState),
     RoundStarted {
         iteration: u32,
@@ -153,15 +159,41 @@ fn ending_payload<S: serde::Serializer>(ending: &Ending, out: S) -> Result<S::Ok
     payload.serialize(out)
 }
 
+#[cfg(test)]
+fn ending_payload_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    let mut schema = <Ending as schemars::JsonSchema>::json_schema(generator).to_value();
+    schema["properties"]
+        .as_object_mut()
+        .unwrap()
+        .remove("status");
+    schema["required"]
+        .as_array_mut()
+        .unwrap()
+        .retain(|it| it != "status");
+    schema.try_into().unwrap()
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(untagged)]
+enum NodePayload<'a> {
+    Running { iteration: u32 },
+    Failed { error: Option<&'a str> },
+}
+
 fn node_payload<S: serde::Serializer>(
     _: &usize,
     node: &NodeState,
     out: S,
 ) -> Result<S::Ok, S::Error> {
     match node.status {
-        NodeStatus::Running => json!({"iteration": node.iterations}),
-        NodeStatus::Failed => json!({"error": node.error}),
-        _ => Value::Null,
+        NodeStatus::Running => Some(NodePayload::Running {
+            iteration: node.iterations,
+        }),
+        NodeStatus::Failed => Some(NodePayload::Failed {
+            error: node.error.as_deref(),
+        }),
+        _ => None,
     }
     .serialize(out)
 }
@@ -219,6 +251,7 @@ impl Happening {
 
 /// The fields that stand beside the payload.
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(untagged, rename_all_fields = "camelCase")]
 enum Subject<'a> {
     Workflow {
@@ -245,16 +278,25 @@ enum Subject<'a> {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
-struct Envelope<'a> {
+pub struct Envelope<'a> {
     workflow_id: &'a WorkflowId,
     #[serde(rename = "type")]
     kind: &'static str,
     #[serde(flatten)]
     subject: Subject<'a>,
     #[serde(skip_serializing_if = "Value::is_null")]
+    /// `{"truncated": true}` if it did not fit a frame.
+    #[cfg_attr(test, schemars(schema_with = "payload_schema"))]
     payload: Value,
     timestamp: Time,
+}
+
+#[cfg(test)]
+fn payload_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    let cut = json!({"type": "object", "properties": {"truncated": {"const": true}}, "required": ["truncated"]});
+    schemars::json_schema!({"anyOf": [generator.subschema_for::<Happening>(), cut]})
 }
 
 /// An event as it is stored. Its `seq` is put in front when it is sent.

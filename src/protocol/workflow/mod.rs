@@ -9,6 +9,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+#[cfg(test)]
+pub use event::Envelope;
 pub use event::{Ending, Event, Happening, KeptWorktree, Review};
 pub use plan::{Dag, Discussion, Edge, Graph, Location, Mode, Node, Plan};
 
@@ -20,6 +22,7 @@ text_id!(ArtifactId, "art");
 text_id!(NodeId);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     Queued,
@@ -41,6 +44,7 @@ impl Status {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum NodeStatus {
     Pending,
@@ -52,6 +56,7 @@ pub enum NodeStatus {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum OnNodeFailure {
     #[default]
@@ -61,6 +66,7 @@ pub enum OnNodeFailure {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct Policy {
     pub timeout_seconds: Option<NonZeroU64>,
@@ -70,6 +76,7 @@ pub struct Policy {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Placement {
     Prepend,
@@ -78,6 +85,7 @@ pub enum Placement {
 
 /// What every node is told. It is also the shape of a patch to itself.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct SharedContext {
     pub text: Option<String>,
     pub files: Option<Vec<String>>,
@@ -96,12 +104,14 @@ pub struct Definition {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct RunParams {
     pub project: Option<String>,
     pub worktree_id: Option<String>,
     pub branch: Option<String>,
     /// Left undecoded, because `resume_from` ignores it, however it looks.
+    #[cfg_attr(test, schemars(with = "Option<Plan>"))]
     pub plan: Option<Value>,
     pub input: Option<String>,
     #[serde(default)]
@@ -113,6 +123,7 @@ pub struct RunParams {
 
 /// Which nodes a resume runs again.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(try_from = "String", into = "String")]
 pub enum Strategy {
     #[default]
@@ -145,6 +156,7 @@ impl From<Strategy> for String {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct ResumeParams {
     pub workflow_id: WorkflowId,
@@ -158,6 +170,7 @@ pub struct ResumeParams {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct RunResponse {
     pub workflow_id: WorkflowId,
@@ -168,12 +181,14 @@ pub struct RunResponse {
 
 /// The parameters of `workflow.status` and of `workflow.artifacts.list`.
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct IdParams {
     pub workflow_id: WorkflowId,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct NodeUsage {
     #[serde(flatten)]
@@ -182,6 +197,7 @@ pub struct NodeUsage {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct NodeResult {
     pub text: String,
     pub status: TurnStatus,
@@ -190,6 +206,7 @@ pub struct NodeResult {
 
 /// Where a node stands, after its latest turn.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct NodeState {
     pub node_id: NodeId,
@@ -245,6 +262,7 @@ impl NodeState {
 
 /// The answer to `workflow.status`, and a row of `workflow.list`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Descriptor {
     pub workflow_id: WorkflowId,
@@ -266,6 +284,7 @@ pub struct Descriptor {
 
 /// A workflow as the device's owner sees it.
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Overview {
     #[serde(flatten)]
@@ -280,6 +299,7 @@ pub struct Overview {
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct PastReview {
     pub approved: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -290,6 +310,7 @@ pub struct PastReview {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct CancelParams {
     pub workflow_id: WorkflowId,
@@ -297,6 +318,7 @@ pub struct CancelParams {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct CancelResponse {
     pub workflow_id: WorkflowId,
@@ -304,6 +326,7 @@ pub struct CancelResponse {
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct ListParams {
     pub status: Option<Status>,
@@ -315,6 +338,7 @@ pub struct ListParams {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct ListResponse<T> {
     pub workflows: Vec<T>,
@@ -323,6 +347,7 @@ pub struct ListResponse<T> {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct EventsParams {
     pub workflow_id: WorkflowId,
@@ -331,6 +356,7 @@ pub struct EventsParams {
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum ArtifactKind {
     Report,
@@ -345,6 +371,7 @@ pub enum ArtifactKind {
 
 /// The parameters of `workflow.artifact.register`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct ArtifactParams {
     pub workflow_id: WorkflowId,
@@ -361,6 +388,7 @@ pub struct ArtifactParams {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Artifact {
     pub artifact_id: ArtifactId,
@@ -372,11 +400,13 @@ pub struct Artifact {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ArtifactResponse {
     pub artifact: Artifact,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ArtifactsResponse {
     pub artifacts: Vec<Artifact>,
     /// Some were left out to fit the frame.

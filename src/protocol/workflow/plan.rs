@@ -11,6 +11,7 @@ use crate::protocol::session::AgentOptions;
 use crate::protocol::{AgentId, Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Mode {
     Dag,
@@ -20,6 +21,7 @@ pub enum Mode {
 
 /// Where a node works. A node inherits each part that it does not set.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Location {
     pub project: Option<String>,
     /// A name that the caller invents, not the id of a worktree.
@@ -29,6 +31,7 @@ pub struct Location {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Node {
     pub node_id: NodeId,
@@ -46,6 +49,7 @@ pub struct Node {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Edge {
     pub from: NodeId,
     pub to: NodeId,
@@ -54,6 +58,7 @@ pub struct Edge {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Dag {
     pub nodes: Vec<Node>,
@@ -63,6 +68,7 @@ pub struct Dag {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Graph {
     pub executor: Box<Node>,
@@ -71,6 +77,7 @@ pub struct Graph {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct Routes {
     pub edges: Vec<Edge>,
@@ -86,6 +93,7 @@ impl Graph {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Discussion {
     pub topic: String,
     pub participants: Vec<Node>,
@@ -95,6 +103,7 @@ pub struct Discussion {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 struct Termination {
     chairman_signal: Option<String>,
@@ -122,6 +131,7 @@ impl Discussion {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "mode", rename_all = "snake_case")]
 pub enum Plan {
     Dag(Dag),

@@ -1,15 +1,14 @@
 //! A run's record: how it changes, and what the tenant is told of it.
 
-use serde_json::Value;
-
 use super::state::RunEnding;
 use super::{Schedules, find_run, find_schedule, of_tenant, relay};
+use crate::protocol::fit::Fitted;
 use crate::protocol::notification::Level;
 use crate::protocol::schedule::{
     OfTenant, Push, RunId, RunReport, RunStatus, RunsParams, RunsResponse, ScheduleId,
     ScheduledRun, Summary,
 };
-use crate::protocol::{Result, fit, params};
+use crate::protocol::{Result, params};
 use crate::store::{Db, Entry, LogId, RunRow, Tx};
 use crate::tenant::Tenant;
 
@@ -21,9 +20,9 @@ fn released(tenant: &Tenant, row: &RunRow) -> OfTenant<ScheduledRun> {
     of_tenant(tenant, row.run.clone().trimmed(row.push))
 }
 
-fn report(tenant: &Tenant, row: &RunRow, push: Option<Push>) -> Result<Value> {
+fn report(tenant: &Tenant, row: &RunRow, push: Option<Push>) -> Result<Fitted<RunReport>> {
     let run = released(tenant, row);
-    fit::object(&RunReport { run, push }, tenant.limits().payload_bytes())
+    Fitted::new(&RunReport { run, push }, tenant.limits().payload_bytes())
 }
 
 impl Schedules {
@@ -43,7 +42,7 @@ impl Schedules {
         row.run.transcript_path =
             (row.push == Push::Full).then(|| self.transcripts.path(&row.run.id));
         if is_first {
-            let started = report(&tenant, &row, None)?.to_string();
+            let started = report(&tenant, &row, None)?.json.to_string();
             tx.append(row.log, [Entry::sent("run.started", started)])?;
         }
         tx.save_run(&row)
@@ -63,7 +62,7 @@ impl Schedules {
             ..ending.summary
         };
         (row.run.status, row.run.finished_at) = (ending.status, Some(self.now()));
-        let finished = report(&tenant, &row, Some(row.push))?.to_string();
+        let finished = report(&tenant, &row, Some(row.push))?.json.to_string();
         tx.append(row.log, [Entry::sent("run.finished", finished)])?;
         tracing::info!(run = %row.run.id, status = ?ending.status, "run finished");
         self.tell_owner(tx, &row.run)?;
@@ -88,7 +87,7 @@ impl Schedules {
         (self.notify)(tx, &page, level, title, &format!("{name}: {detail}"))
     }
 
-    pub async fn get_run(&self, tenant: &Tenant, id: RunId) -> Result<Value> {
+    pub async fn get_run(&self, tenant: &Tenant, id: RunId) -> Result<Fitted<RunReport>> {
         let name = tenant.name.clone();
         let row = self
             .store()
@@ -98,7 +97,11 @@ impl Schedules {
     }
 
     /// This list has no cursor, so texts are cut before any run is left out.
-    pub async fn runs(&self, tenant: &Tenant, asked: RunsParams) -> Result<Value> {
+    pub async fn runs(
+        &self,
+        tenant: &Tenant,
+        asked: RunsParams,
+    ) -> Result<Fitted<RunsResponse<OfTenant<ScheduledRun>>>> {
         let name = tenant.name.clone();
         let limit = asked.limit.map_or(DEFAULT_LISTED, Into::into);
         let read = move |db: &Db| {
@@ -111,7 +114,7 @@ impl Schedules {
             runs: rows.iter().map(|row| released(tenant, row)).collect(),
         };
         loop {
-            match fit::object(&response, tenant.limits().payload_bytes()) {
+            match Fitted::new(&response, tenant.limits().payload_bytes()) {
                 Err(_) if !response.runs.is_empty() => {
                     response.runs.truncate(response.runs.len() / 2)
                 }

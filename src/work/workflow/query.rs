@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use serde::Serialize;
-use serde_json::Value;
 
 use super::{Workflows, find};
+use crate::protocol::fit::Fitted;
 use crate::protocol::owner::Owned;
 use crate::protocol::session::EventsResponse;
 use crate::protocol::workflow::{
-    Definition, EventsParams, ListParams, ListResponse, Overview, WorkflowId,
+    Definition, Descriptor, EventsParams, ListParams, ListResponse, Overview, WorkflowId,
 };
 use crate::protocol::{Error, Result, TenantName, fit, params};
 use crate::store::{Db, LogId, WorkflowRow};
@@ -20,17 +20,21 @@ const OWNER_PAGE_BYTES: usize = 8 << 20;
 
 impl Workflows {
     /// Texts are cut if the whole would not fit in a frame.
-    pub async fn status(&self, tenant: &Tenant, id: WorkflowId) -> Result<Value> {
+    pub async fn status(&self, tenant: &Tenant, id: WorkflowId) -> Result<Fitted<Descriptor>> {
         let (name, budget) = (tenant.name.clone(), tenant.limits().payload_bytes());
         let read =
-            move |db: &Db| fit::object(&db.describe_workflow(find(db, &name, &id)?.log)?, budget);
+            move |db: &Db| Fitted::new(&db.describe_workflow(find(db, &name, &id)?.log)?, budget);
         self.store().read(read).await
     }
 
-    pub async fn list(&self, tenant: &Tenant, filter: ListParams) -> Result<ListResponse<Value>> {
+    pub async fn list(
+        &self,
+        tenant: &Tenant,
+        filter: ListParams,
+    ) -> Result<ListResponse<Fitted<Descriptor>>> {
         let (name, budget) = (tenant.name.clone(), tenant.limits().payload_bytes());
         let describe =
-            move |db: &Db, row: &WorkflowRow| fit::object(&db.describe_workflow(row.log)?, budget);
+            move |db: &Db, row: &WorkflowRow| Fitted::new(&db.describe_workflow(row.log)?, budget);
         self.store()
             .read(move |db| page(db, Some(&name), &filter, budget, describe))
             .await

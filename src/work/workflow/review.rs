@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::directive::{Directive, Order, ReviewOrder};
 use super::graph::OpenReview;
-use crate::protocol::interaction::{Action, Reply, Request};
+use crate::protocol::interaction::{Action, Field, FieldType, Form, Reply, Request};
 use crate::protocol::workflow::{Review, WorkflowId};
 use crate::session::{Asking, Audience};
 use crate::store::LogId;
@@ -38,23 +38,28 @@ pub fn asking(audience: Audience, log: LogId) -> Asking {
     }
 }
 
-/// `name` and `metadata` are not in the schema, but servers written for agent-phonon read them.
 fn form(workflow: &WorkflowId, order: &ReviewOrder) -> Value {
-    let field = |key: &str, label: &str, kind: &str| json!({"key": key, "name": key, "label": label, "type": kind, "required": key == "approved"});
-    let mut metadata = json!({"workflowId": workflow});
-    if let Some(artifacts) = &order.artifacts {
-        metadata["artifacts"] = artifacts.clone();
-    }
-    json!({
-        "title": order.title,
-        "description": order.summary,
-        "fields": [
-            field("approved", "Approve", "boolean"),
-            field("feedback", "Feedback", "text"),
-            field("reviewer", "Reviewer", "text"),
-        ],
-        "submitLabel": "Submit",
-        "metadata": metadata,
+    let field = |key: &'static str, label, r#type| Field {
+        key: key.into(),
+        name: Some(key),
+        label,
+        r#type,
+        required: Some(key == "approved"),
+        ..Field::default()
+    };
+    let mut metadata = Map::from_iter([("workflowId".into(), json!(workflow))]);
+    metadata.extend(order.artifacts.clone().map(|it| ("artifacts".into(), it)));
+    json!(Form {
+        title: &order.title,
+        description: Some(&order.summary),
+        fields: Some(vec![
+            field("approved", "Approve", FieldType::Boolean),
+            field("feedback", "Feedback", FieldType::Text),
+            field("reviewer", "Reviewer", FieldType::Text),
+        ]),
+        submit_label: Some("Submit"),
+        cancel_label: None,
+        metadata: Some(metadata),
     })
 }
 

@@ -88,7 +88,8 @@ impl Sandbox {
     /// `dir` has its symlinks resolved. Blocks.
     pub fn around(tenant: TenantName, policy: Arc<Policy>, dir: PathBuf) -> Result<Self> {
         let home = policy::resolve(&policy::from_home(Path::new("~")))?;
-        let mut view = View::of_system(&[policy.workspace_roots(), &[home.clone()]].concat());
+        let mut view =
+            View::of_system(&[policy.workspace_roots(), std::slice::from_ref(&home)].concat());
         view.secrets = policy.own_paths().into();
         view.distrusted
             .push(policy::resolve(&policy.workspace_root)?);

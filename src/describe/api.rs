@@ -59,7 +59,10 @@ fn describe(operation: &Operation, generator: &mut Generator) -> Value {
     let mut success = json!({"description": "Success"});
     match &operation.content {
         Content::Nothing => {}
-        Content::Text => success["content"] = json!({"text/*": {"schema": {"type": "string"}}}),
+        Content::Metrics => {
+            success["content"] =
+                json!({"application/openmetrics-text": {"schema": {"type": "string"}}})
+        }
         Content::Json(shape) => {
             let mut schema = generator.written(*shape);
             if let Some(action) = stand_in(operation, &schema) {

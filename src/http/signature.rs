@@ -34,7 +34,7 @@ pub struct Operation {
 pub enum Content {
     #[default]
     Nothing,
-    Text,
+    Metrics,
     Json(Shape),
     Events(Vec<(Option<&'static str>, Shape)>),
 }
@@ -89,7 +89,7 @@ parts! {
     Json<T> where T: JsonSchema => |it| it.gives::<T>();
     Created<T> where T: Part => |it| { it.status = 201; T::note(it) };
     NoContent => |it| it.status = 204;
-    ([(HeaderName, &'static str); 1], String) => |it| it.content = Content::Text;
+    ([(HeaderName, &'static str); 1], String) => |it| it.content = Content::Metrics;
     Response => |it| assert!(matches!(it.content, Content::Events(_)), "{} is untyped", it.route);
 }
 

@@ -6,7 +6,7 @@ use base64::prelude::*;
 
 use crate::bench::{Bench, completed, unique};
 use crate::dialect;
-use crate::real::{Cli, Reply};
+use crate::real::{Cli, RealAgent, Reply};
 use crate::scenario::Scenario;
 use crate::support::prelude::*;
 
@@ -24,9 +24,20 @@ fn is_known(cli: Cli) -> bool {
 }
 
 async fn an_attached_image_reaches_the_model_as_one(bench: &mut Bench) {
-    let (chat, script) = (bench.chat().await, bench.script([Reply::say("Red.")]));
+    let chat = bench.chat().await;
+    show_image(&bench.agent, &chat).await;
+}
+
+async fn an_attached_file_is_read_without_asking(bench: &mut Bench) {
+    for chat in [bench.chat().await, bench.strict_chat().await] {
+        read_file(&bench.agent, &chat).await;
+    }
+}
+
+pub async fn show_image(agent: &RealAgent, session: &Session) {
+    let script = agent.model.script([Reply::say("Red.")]);
     let image = json!({"attachments": [{"name": "shot.png", "contentBase64": PNG}]});
-    let turn = chat
+    let turn = session
         .send_text(&format!("Which colour? {script}"), image)
         .await;
     assert_eq!(completed(&turn).await["text"], "Red.");
@@ -35,26 +46,29 @@ async fn an_attached_image_reaches_the_model_as_one(bench: &mut Bench) {
     assert!(request.mentions("image/png") && request.mentions(&PNG[..16]));
 }
 
-async fn an_attached_file_is_read_without_asking(bench: &mut Bench) {
-    for chat in [bench.chat().await, bench.strict_chat().await] {
-        let (content, script) = (unique("error"), bench.script([Reply::say("Got it.")]));
-        let file =
-            json!({"name": "my build.log", "contentBase64": BASE64_STANDARD.encode(&content)});
-        let params = json!({"attachments": [file]});
-        completed(&chat.send_text(&format!("Look. {script}"), params).await).await;
-        let heard = script.last_request().body.to_string();
-        let mut words = heard.split(['"', '\\', ' ']);
-        let path = words.rfind(|it| it.starts_with('/') && it.ends_with("build.log"));
-        let path = path.expect("the prompt names the file");
+pub async fn read_file(agent: &RealAgent, session: &Session) {
+    let hooks = session.tenant.received("hook.fired").len();
+    let (content, script) = (unique("error"), agent.model.script([Reply::say("Got it.")]));
+    let file = json!({"name": "my build.log", "contentBase64": BASE64_STANDARD.encode(&content)});
+    let params = json!({"attachments": [file]});
+    completed(&session.send_text(&format!("Look. {script}"), params).await).await;
+    let heard = script.last_request().body.to_string();
+    let mut words = heard.split(['"', '\\', ' ']);
+    let path = words.rfind(|it| it.starts_with('/') && it.ends_with("build.log"));
+    let path = path.expect("the prompt names the file");
 
-        let read = match bench.agent.cli {
-            Cli::Codex => bench.agent.shell(&format!("sed -n '1,200p' {path}")),
-            Cli::OpenClaw => bench.agent.shell(&format!("cat {path}")),
-            cli => dialect::read_file(cli, Path::new(path)),
-        };
-        let script = bench.script([read, Reply::say("Read it.")]);
-        completed(&chat.play(&script).await).await;
-        assert!(script.last_request().mentions(&content));
-        assert_eq!(chat.hooks(), [] as [Value; 0]);
-    }
+    let read = match agent.cli {
+        Cli::Codex => agent.shell(&format!("sed -n '1,200p' {path}")),
+        Cli::OpenClaw => agent.shell(&format!("cat {path}")),
+        cli => dialect::read_file(cli, Path::new(path)),
+    };
+    let script = agent.model.script([read, Reply::say("Read it.")]);
+    completed(
+        &session
+            .send_text(&format!("Read. {script}"), json!({}))
+            .await,
+    )
+    .await;
+    assert!(script.last_request().mentions(&content));
+    assert_eq!(session.tenant.received("hook.fired").len(), hooks);
 }

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
+use crate::attachments;
 use crate::bench::{completed, decide, unique};
 use crate::real::{Cli, RealAgent, Reply, Request};
 use crate::support::prelude::*;
@@ -157,6 +158,8 @@ async fn works_confined(cli: Cli) {
 
     let other = Place::new(&agent, &two).await;
     assert_eq!(other.run(&search).await, "");
+    attachments::show_image(&agent, &other.session).await;
+    attachments::read_file(&agent, &other.session).await;
     other.session.call("session.terminate", json!({})).await;
     let outside = Place::new(&agent, &open).await;
     outside.tell(&outside.session, "Still there?").await;

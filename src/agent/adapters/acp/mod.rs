@@ -259,8 +259,11 @@ impl Runtime for Acp {
 
     fn is_in_use<'a>(&'a self, id: &'a str, scope: &'a Scope) -> BoxFuture<'a, bool> {
         let is_in_use = in_time(async move {
+            if !self.kind.profile().quirks().has_http_api {
+                return Ok(false);
+            }
             let open = open_directories().await?;
-            if open.is_empty() || !self.kind.profile().quirks().has_http_api {
+            if open.is_empty() {
                 return Ok(false);
             }
             let cwd = neutral_directory(&program(&self.config));

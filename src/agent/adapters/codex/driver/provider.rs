@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{CodexDriver, Out};
-use crate::agent::adapters::usage::{epoch_seconds, reason_of_status};
+use crate::agent::adapters::usage::{epoch_seconds, reason_of_status, reason_of_text};
 use crate::agent::{Event, TurnOutcome};
 use crate::protocol::usage::{QuotaWindow, RefusalReason};
 
@@ -42,7 +42,10 @@ impl super::Turn {
             _ => (info.as_object().into_iter().flatten())
                 .find_map(|(_, details)| reason_of_status(details["httpStatusCode"].as_u64()?)),
         };
-        TurnOutcome::failure(cause(error), reason, self.quota_resets_at)
+        // Older versions have no code for some of these.
+        let why = cause(error);
+        let reason = reason.or_else(|| reason_of_text(&why));
+        TurnOutcome::failure(why, reason, self.quota_resets_at)
     }
 }
 

@@ -161,10 +161,10 @@ impl Driver {
     /// Does what had to wait for the end of a run or for a tool call, and passes the events on.
     async fn catch_up(&mut self) -> Result<(), GatewayError> {
         self.tracker.catch_up();
-        if let Some(prompt) = self.held.take_if(|_| self.tracker.open.is_none()) {
-            if let Err(why) = self.submit(&prompt.id, &prompt.text, Some(&prompt)).await? {
-                self.tracker.end_turn(TurnOutcome::Failed(why));
-            }
+        if let Some(prompt) = self.held.take_if(|_| self.tracker.open.is_none())
+            && let Err(why) = self.submit(&prompt.id, &prompt.text, Some(&prompt)).await?
+        {
+            self.tracker.end_turn(TurnOutcome::Failed(why));
         }
         while let Some((input, text)) = self.tracker.next_steer() {
             if self.submit(&input, &text, None).await?.is_err() {

@@ -147,6 +147,50 @@ async fn schedules_are_limited_in_bytes_until_one_is_deleted() {
 }
 
 #[tokio::test]
+async fn at_the_limit_of_receipts_new_ids_are_refused_but_repeats_and_stops_are_served() {
+    let (mut rig, tenant) = Rig::started().await;
+    let session = tenant.session().await;
+    let send = |id: &str| json!({"input": prompt([hold("never")]), "clientRequestId": id});
+    let accepted = session.call("session.send", send("first")).await;
+    rig.kill().await;
+    let fill = "WITH RECURSIVE numbers (n) AS (VALUES (1) UNION ALL SELECT n + 1 FROM numbers LIMIT 500000)
+                INSERT INTO requests SELECT 'work', 'old', n, x'', unixepoch() * 1000, '{}' FROM numbers";
+    let database = rusqlite::Connection::open(rig.data_dir.join("phonond.db"));
+    database.unwrap().execute(fill, []).unwrap();
+    rig.start().await;
+
+    let refusal = session.refused("errTenantQuotaExceeded", "session.send", send("second"));
+    assert!(refusal.await.message.contains("500000 results"));
+    assert_eq!(session.call("session.send", send("first")).await, accepted);
+    let stop = json!({"clientRequestId": "stop"});
+    session.call("session.interrupt", stop).await;
+    assert_eq!(session.turn(accepted).end().await["status"], "interrupted");
+}
+
+#[tokio::test]
+async fn the_nodes_of_a_workflow_share_a_limit_on_their_replies() {
+    let (_rig, tenant) = Rig::started().await;
+    let node = |id: usize, input: String| json!({"nodeId": id.to_string(), "agent": AGENT, "model": "default", "input": input, "dependsOn": Vec::from_iter(id.checked_sub(1).map(|id| id.to_string()))});
+    let inputs = std::iter::once(prompt([say(&"x".repeat(400_000))]))
+        .chain(std::iter::repeat_n(String::new(), 99));
+    let nodes: Vec<_> = inputs
+        .enumerate()
+        .map(|(id, input)| node(id, input))
+        .collect();
+    let params = json!({"project": tenant.project("site").await["projectId"], "plan": {"mode": "dag", "nodes": nodes}});
+    let workflow = tenant.call("workflow.run", params).await;
+    let reply = eventually("the first reply", async || {
+        let status = tenant.call("workflow.status", workflow.clone()).await;
+        status["nodes"][0]["result"]["text"]
+            .as_str()
+            .map(String::from)
+    })
+    .await;
+    assert_eq!(reply.len(), (16 << 20) / 100);
+    assert!(reply.ends_with("[cut by phonond]"));
+}
+
+#[tokio::test]
 async fn unfinished_workflows_are_limited_in_bytes() {
     let (_rig, tenant) = Rig::started().await;
     let project = tenant.project("site").await;

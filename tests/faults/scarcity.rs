@@ -144,6 +144,7 @@ async fn with_no_descriptors_reads_go_on_and_what_fails_says_so() {
         ("file.list", json!({"projectId": id, "path": "."})),
         ("project.git.status", json!({"projectId": id})),
         ("project.exec", json!({"projectId": id, "command": "true"})),
+        ("device.resources", json!({})),
         ("project.create", json!({"name": "other"})),
     ] {
         let outcome = tenant.try_call(method, params).await;

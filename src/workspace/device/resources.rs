@@ -57,6 +57,10 @@ fn measure(workspace_root: &Path, started_at: Time) -> Result<ResourcesResponse>
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, memory);
 
     let (total, free) = (system.total_memory(), system.available_memory());
+    // What cannot be read, as with no descriptor left, comes back as zero.
+    if total == 0 {
+        return Err(Error::internal("the system's figures cannot be read"));
+    }
     Ok(ResourcesResponse {
         at: Time::now(),
         cpu: Cpu {

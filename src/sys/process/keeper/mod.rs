@@ -199,7 +199,9 @@ impl Keeper {
         let has_input = |program: &&Program| program.unwritten_bytes() > 0;
         // A daemon that is there but does not read wants the agent to wait.
         let is_behind = stream.is_some() && !self.connection.unsent.is_empty();
-        let has_room = !self.spool.is_full() && !is_behind;
+        // A daemon can release only whole lines, so for it the spool grows in memory if it must.
+        let lacks_disk = stream.is_none() && self.spool.is_overflowing();
+        let has_room = !self.spool.is_full() && !is_behind && !lacks_disk;
         let wanted = [
             (fd(listener), PollFlags::IN),
             (fd(stream), PollFlags::IN),

@@ -9,6 +9,7 @@ use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
 const KEPT_FILE_BYTES: u64 = 1 << 20;
+const OVERFLOW_BYTES: usize = 1 << 20;
 
 pub struct Spool {
     directory: Option<PathBuf>,
@@ -45,6 +46,11 @@ impl Spool {
 
     pub fn is_full(&self) -> bool {
         self.end() - self.start >= self.capacity_bytes
+    }
+
+    /// Whether much is in memory that the disk had no room for.
+    pub fn is_overflowing(&self) -> bool {
+        self.memory.len() > OVERFLOW_BYTES
     }
 
     pub fn push(&mut self, bytes: &[u8]) {

@@ -1,7 +1,7 @@
 """Writes hot-code.ld, which has the linker put the functions that a daemon runs next to each other.
 
     cargo rustc --release --bin phonond -- -C strip=none
-    python3 build/hot_code.py target/release/phonond
+    python3 benches/hot_code.py target/release/phonond
 
 It needs valgrind and nm. A list that is out of date costs memory, and nothing else.
 """
@@ -15,6 +15,7 @@ import tempfile
 import textwrap
 from pathlib import Path
 
+SCRIPT = Path(__file__).parent.parent / "config/link/hot-code.ld"
 # Each section holds what a part of the benchmark runs, and the sections before it do not.
 SECTIONS = {"at_rest": "start", "in_a_turn": "history"}
 # A shorter pattern may take in this much code that did not run, for each pattern that it saves.
@@ -109,9 +110,7 @@ def main() -> None:
             for name, size in code.items()
             if not f"{name}17h".startswith(taken) and name not in patterns
         }
-    Path(__file__).with_name("hot-code.ld").write_text(
-        f"{script}}} INSERT BEFORE .text;\n"
-    )
+    SCRIPT.write_text(f"{script}}} INSERT BEFORE .text;\n")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 use std::env::var;
 use std::process::Command;
 
-const SCRIPT: &str = "build/hot-code.ld";
+const SCRIPT: &str = "config/link/hot-code.ld";
 
 fn main() {
     println!("cargo::rerun-if-changed={SCRIPT}");

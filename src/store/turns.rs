@@ -112,6 +112,12 @@ impl Db<'_> {
         })
     }
 
+    /// Of all of the session's turns that have not ended.
+    pub fn request_bytes(&self, session: LogId) -> Result<usize> {
+        let sql = "SELECT request_bytes FROM sessions WHERE key = ?1";
+        Ok(self.number(sql, [session])? as usize)
+    }
+
     /// How many daemons have died while they prepared this turn, and the size of all its input.
     pub fn deaths(&self, session: LogId, turn: &TurnId) -> Result<(u32, i64)> {
         let sql = "SELECT deaths, coalesce(octet_length(request), 0) + context_bytes

@@ -11,12 +11,15 @@ use super::life::{Reach, Stop};
 use crate::agent::Command;
 use crate::protocol::changes::ChangedFile;
 use crate::protocol::session::*;
+use crate::protocol::stream::Usage;
 use crate::protocol::{Code, Error, Result, TurnId};
 use crate::session::compress::Strategy;
 use crate::session::journal::Change;
-use crate::session::turns::{Ending, Turn};
+use crate::session::turns::{Ended, Ending, Moved, Turn};
 use crate::store::Receipt;
 use crate::store::{TurnRecord, Tx};
+
+const INPUT_BYTES_A_COMMIT: usize = 4 << 20;
 
 pub type Reply<T> = oneshot::Sender<Result<T>>;
 
@@ -310,10 +313,8 @@ impl Actor {
         self.end_compaction(Err(self.session.terminated()));
         self.answer_launch(&Err(self.session.terminated()));
         (self.preparing, self.keep_open) = (None, None);
-        let moved = self.turns.end_all(&Ending::interrupted(why));
+        let ended = self.turns.end_all(&Ending::interrupted(why)).ended;
         let usage = self.life.open_usage();
-        self.record(moved, usage);
-        self.journal.push(Change::Terminated);
         let reach = Reach::Descendants;
         self.life.stop(
             Stop {
@@ -322,8 +323,38 @@ impl Actor {
             },
             &self.session,
         );
+        self.record_in_parts(ended, usage).await;
+        self.journal.push(Change::Terminated);
         let stored = self.commit().await;
         self.life.next(false).await;
         stored
+    }
+
+    /// Ending a turn reads its input, so a large queue ends in several commits, and other tenants
+    /// write in between. The last part is left to the caller's commit.
+    async fn record_in_parts(&mut self, mut ended: Vec<Ended>, usage: Option<Usage>) {
+        let (store, log) = (&self.session.services().store, self.session.log);
+        let bytes = match ended.len() {
+            0 | 1 => 0,
+            _ => store
+                .read(move |db| db.request_bytes(log))
+                .await
+                .unwrap_or(0),
+        };
+        let each = ended.len().div_ceil(1 + bytes / INPUT_BYTES_A_COMMIT);
+        while !ended.is_empty() {
+            let rest = ended.split_off(each.min(ended.len()));
+            let part = std::mem::replace(&mut ended, rest);
+            self.record(
+                Moved {
+                    ended: part,
+                    ..Moved::default()
+                },
+                usage,
+            );
+            if !ended.is_empty() {
+                let _ = self.commit().await;
+            }
+        }
     }
 }

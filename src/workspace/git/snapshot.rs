@@ -24,7 +24,7 @@ const PATHS_A_COMMAND: usize = 500;
 /// Nothing is written into the repository, no hook runs, and new objects outlast a power cut.
 const SETTINGS: &str = "--literal-pathspecs -c core.splitIndex=false -c core.fsmonitor=false \
     -c core.hooksPath=/dev/null -c core.safecrlf=false -c core.fsync=loose-object \
-    -c core.fsyncMethod=batch";
+    -c core.fsyncMethod=batch -c index.skipHash=true";
 
 /// One session's snapshots of one directory. All paths are relative to that directory.
 pub struct Snapshots<'a>(Git<'a>);

@@ -58,7 +58,12 @@ pub fn document(generator: &mut Generator) -> Value {
     }
     for name in ["stream.ack", "workflow.ack", "schedule.ack"] {
         let params = generator.read(of::<link::Ack>());
-        methods.insert(name.into(), json!({"sentBy": "server", "params": params}));
+        // An ack is usually a notification. Sent as a request, it gets an empty result.
+        let result = json!({"type": "object", "maxProperties": 0});
+        methods.insert(
+            name.into(),
+            json!({"sentBy": "server", "params": params, "result": result}),
+        );
     }
     for (name, params, result) in from_the_device() {
         let mut described = json!({"sentBy": "device", "params": generator.written(params)});

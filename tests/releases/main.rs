@@ -26,6 +26,25 @@ enum File {
     Link(String),
 }
 
+/// Moves the times of the recording's own day to today, or its request ids and ended sessions
+/// would expire as it ages.
+fn as_of_now(dump: &str) -> String {
+    const DAY_MS: i64 = 86_400_000;
+    let times = regex::Regex::new(r"\b1[7-9]\d{11}\b").unwrap();
+    let millis = |text: &str| text.parse::<i64>().unwrap();
+    let recorded = times
+        .find_iter(dump)
+        .map(|time| millis(time.as_str()))
+        .min()
+        .unwrap();
+    let age = jiff::Timestamp::now().as_millisecond() - 60_000 - recorded;
+    let shift = |time: &regex::Captures| match millis(&time[0]) {
+        time if time < recorded + DAY_MS => (time + age).to_string(),
+        planned => planned.to_string(),
+    };
+    times.replace_all(dump, shift).into()
+}
+
 /// A rig that has not started, with the first release's data. Also gives the ids in that data.
 async fn first_release() -> (Rig, Tenant, Value) {
     let mut rig = Rig::new();
@@ -50,7 +69,9 @@ async fn first_release() -> (Rig, Tenant, Value) {
         made.unwrap();
     }
     let database = rusqlite::Connection::open(rig.data_dir.join("phonond.db")).unwrap();
-    database.execute_batch(&read("phonond.sql")).unwrap();
+    database
+        .execute_batch(&as_of_now(&read("phonond.sql")))
+        .unwrap();
     (rig, tenant, ids)
 }
 

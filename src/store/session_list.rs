@@ -134,6 +134,7 @@ impl Db<'_> {
             Some(Status::Idle | Status::Paused) => "ended_at IS NULL AND status = ?",
             _ => "status = ?",
         };
+        // SQLite numbers a bare `?` after the highest parameter before it, so ?2 and ?3 come first.
         let mut sql = format!("{VIEWS} AND ?2 > 0 AND ?3 IS ?3");
         let mut values: Vec<&dyn ToSql> = vec![&daemon, &limit, &active_at];
         for (condition, value) in [
